@@ -81,14 +81,24 @@ func Known[T comparable](value T) Optional[T] {
 
 // Sort puts the document in canonical order.
 func (d *Document) Sort() {
-	slices.SortFunc(d.Brokers, func(a, b Broker) int { return cmp.Compare(a.ID, b.ID) })
-	for i := 1; i < len(d.Partitions); i++ {
-		if d.Partitions[i-1].Compare(d.Partitions[i].TopicPartition) > 0 {
-			slices.SortStableFunc(d.Partitions, func(a, b Partition) int { return a.Compare(b.TopicPartition) })
-			return
-		}
+	slices.SortFunc(d.Brokers, compareBrokers)
+	if !inOrder(d.Partitions) {
+		sortPartitions(d.Partitions)
 	}
 }
+
+// sorted returns the document itself or, if that is out of order, a sorted copy.
+func (d *Document) sorted() *Document {
+	if slices.IsSortedFunc(d.Brokers, compareBrokers) && inOrder(d.Partitions) {
+		return d
+	}
+	clone := *d
+	clone.Brokers, clone.Partitions = slices.Clone(d.Brokers), slices.Clone(d.Partitions)
+	clone.Sort()
+	return &clone
+}
+
+func compareBrokers(a, b Broker) int { return cmp.Compare(a.ID, b.ID) }
 
 // Topics lists the topics of a sorted document, each once.
 func (d *Document) Topics() []string {
