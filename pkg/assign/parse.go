@@ -3,16 +3,28 @@ package assign
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
-	"strings"
-	"unsafe"
 )
 
 // Parse reads an assignment or a plan in any accepted format, and returns it
 // sorted and checked. The notes are remarks for standard error.
 func Parse(data []byte) (doc *Document, notes []string, err error) {
-	in, err := parse(data)
-	switch {
+	return new(input).parseDocument(data)
+}
+
+// Read is ReadAll and Parse in less memory: it gives back each part of the
+// text once that has been read.
+func Read(r io.Reader) (doc *Document, notes []string, err error) {
+	data, err := ReadAll(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	return (&input{ownsText: true}).parseDocument(data)
+}
+
+func (in *input) parseDocument(data []byte) (*Document, []string, error) {
+	switch err := in.parse(data); {
 	case err != nil:
 		return nil, nil, err
 	case in.topics != nil:
@@ -26,11 +38,12 @@ func Parse(data []byte) (doc *Document, notes []string, err error) {
 	return &in.doc, in.notes, nil
 }
 
-// input is what a file says, before it is checked.
+// input is what a file says, before it is checked. It shares no memory with the file.
 type input struct {
-	doc    Document
-	topics []string // not nil for a topics-to-move file
-	notes  []string
+	doc      Document
+	topics   []string // not nil for a topics-to-move file
+	notes    []string
+	ownsText bool // so that what has been read may be discarded
 }
 
 func (in *input) notef(format string, args ...any) {
@@ -43,18 +56,37 @@ func (in *input) namesOnly() bool {
 		!slices.ContainsFunc(in.doc.Partitions, func(p Partition) bool { return p.Replicas != nil })
 }
 
-func parse(data []byte) (*input, error) {
-	if len(data) > MaxInputBytes {
-		return nil, errTooLarge
+func (in *input) parse(data []byte) error {
+	text, err := decode(data)
+	if err != nil {
+		return err
 	}
-	text := unsafe.String(unsafe.SliceData(data), len(data))
-	if strings.TrimSpace(text) == "" {
-		return nil, errors.New("the input is empty")
+	// Strict JSON is the common case, and needs no search or repair.
+	if err = in.readJSON(passage{text, 1}); errors.Is(err, errNotStrictJSON) {
+		err = in.readTerminalText(text)
 	}
-	in := new(input)
-	if err := in.readJSON(text); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
 	in.doc.Sort()
-	return in, nil
+	return nil
+}
+
+func (in *input) readTerminalText(text string) error {
+	var rows describeReader
+	saved, err := in.scanTranscript(text, &rows)
+	if err != nil {
+		return err
+	}
+	if rows.found() {
+		if len(saved.documents) > 0 {
+			return fmt.Errorf("the input has both a topic description and, at line %d, JSON; keep one", saved.documents[0].line)
+		}
+		return rows.finish(in)
+	}
+	document, err := in.chooseDocument(saved)
+	if err != nil {
+		return err
+	}
+	return in.readJSON(document)
 }

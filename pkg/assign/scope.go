@@ -18,8 +18,8 @@ type Scope struct {
 // ParseScope reads a topics-to-move file, an election file or anything that
 // Parse takes.
 func ParseScope(data []byte) (*Scope, []string, error) {
-	in, err := parse(data)
-	if err != nil {
+	in := new(input)
+	if err := in.parse(data); err != nil {
 		return nil, nil, err
 	}
 	scope := &Scope{ClusterID: in.doc.ClusterID}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package assign
+
+// Elsewhere than on Linux, the text's memory is left to the garbage collector.
+
+func reserve(int) []byte { return nil }
+
+func discard(string) {}
