@@ -3,7 +3,6 @@ package assign
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 )
 
@@ -13,13 +12,9 @@ func Parse(data []byte) (doc *Document, notes []string, err error) {
 	return new(input).parseDocument(data)
 }
 
-// Read is ReadAll and Parse in less memory: it gives back each part of the
-// text once that has been read.
-func Read(r io.Reader) (doc *Document, notes []string, err error) {
-	data, err := ReadAll(r)
-	if err != nil {
-		return nil, nil, err
-	}
+// Consume is Parse in less memory, for a caller with no further use for data:
+// it blanks the parts that it has read.
+func Consume(data []byte) (doc *Document, notes []string, err error) {
 	return (&input{ownsText: true}).parseDocument(data)
 }
 

@@ -18,7 +18,7 @@ func (s *Session) InputFile() string { return s.inputFile }
 // ReadDocument reads the document in a file. An empty name, like "-", means
 // standard input; pass InputFile() for the tool's main input.
 func (s *Session) ReadDocument(ctx context.Context, file string) (*assign.Document, error) {
-	return ReadWith(ctx, s, file, assign.Parse)
+	return ReadWith(ctx, s, file, assign.Consume)
 }
 
 // ReadScope is ReadDocument for input that only has to name topics or partitions.
