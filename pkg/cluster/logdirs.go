@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/kafka-pipekit/pkg/assign"
+)
+
+// LogDir is one of a broker's data directories.
+type LogDir struct {
+	Path          string
+	Err           error                  // set for a dead disk
+	Total, Usable assign.Optional[int64] // bytes of its volume, from Kafka 3.3
+	Cordoned      bool
+	Replicas      []StoredReplica
+}
+
+// StoredReplica is a partition's copy in a LogDir.
+type StoredReplica struct {
+	assign.TopicPartition
+	Size   int64
+	Future bool // still being copied from another of the broker's directories
+}
+
+// LogDirs asks each broker what it stores of these partitions, or with nil of all.
+func (c *Cluster) LogDirs(ctx context.Context, brokers []assign.BrokerID, partitions []assign.TopicPartition) (map[assign.BrokerID][]LogDir, Failures[assign.BrokerID]) {
+	var topics []kmsg.DescribeLogDirsRequestTopic
+	if partitions != nil {
+		topics = []kmsg.DescribeLogDirsRequestTopic{}
+	}
+	for _, group := range numbersByTopic(partitions) {
+		topics = append(topics, kmsg.DescribeLogDirsRequestTopic{Topic: group.topic, Partitions: group.items})
+	}
+	requests := map[assign.BrokerID]*kmsg.DescribeLogDirsRequest{}
+	for _, broker := range brokers {
+		requests[broker] = &kmsg.DescribeLogDirsRequest{Topics: topics}
+	}
+	dirs, failures := map[assign.BrokerID][]LogDir{}, Failures[assign.BrokerID]{}
+	eachBroker(requests, func(broker assign.BrokerID, request *kmsg.DescribeLogDirsRequest) func() {
+		found, err := c.logDirsOf(ctx, broker, request)
+		return func() {
+			if failures.Add(broker, err); err == nil {
+				dirs[broker] = found
+			}
+		}
+	})
+	return dirs, failures
+}
+
+func (c *Cluster) logDirsOf(ctx context.Context, broker assign.BrokerID, request *kmsg.DescribeLogDirsRequest) ([]LogDir, error) {
+	reply, err := askBroker[*kmsg.DescribeLogDirsResponse](ctx, c, broker, request)
+	if err != nil {
+		return nil, err
+	}
+	if reply.ErrorCode == 0 && len(reply.Dirs) == 0 { // how brokers before 3.2 deny it
+		reply.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+	}
+	if err := refusal(request, reply.ErrorCode, nil); err != nil {
+		return nil, err
+	}
+	dirs := make([]LogDir, len(reply.Dirs))
+	for i, dir := range reply.Dirs {
+		dirs[i] = LogDir{Path: dir.Dir, Err: refusal(request, dir.ErrorCode, nil), Cordoned: dir.IsCordoned}
+		if reply.Version >= 4 && dir.TotalBytes >= 0 {
+			dirs[i].Total, dirs[i].Usable = assign.Known(dir.TotalBytes), assign.Known(dir.UsableBytes)
+		}
+		for _, topic := range dir.Topics {
+			for _, p := range topic.Partitions {
+				tp := assign.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
+				dirs[i].Replicas = append(dirs[i].Replicas, StoredReplica{TopicPartition: tp, Size: p.Size, Future: p.IsFuture})
+			}
+		}
+	}
+	return dirs, nil
+}
+
+// Sizes gives each partition of a state, by position, the bytes that a new
+// replica would copy: the leader's, or else the largest copy among its replicas.
+func (s *State) Sizes(dirs map[assign.BrokerID][]LogDir) []assign.Optional[int64] {
+	sizes, fromLeader := make([]assign.Optional[int64], len(s.Partitions)), make([]bool, len(s.Partitions))
+	for broker, brokerDirs := range dirs {
+		for _, dir := range brokerDirs {
+			for _, replica := range dir.Replicas {
+				i := s.position(replica.TopicPartition)
+				if replica.Future || i == len(s.Partitions) || s.Partitions[i].TopicPartition != replica.TopicPartition || fromLeader[i] {
+					continue
+				}
+				p := &s.Partitions[i]
+				if fromLeader[i] = p.Leader == broker; fromLeader[i] || slices.Contains(p.Replicas, broker) && replica.Size >= sizes[i].Value {
+					sizes[i] = assign.Known(replica.Size)
+				}
+			}
+		}
+	}
+	return sizes
+}

@@ -1,0 +1,172 @@
+// Package connect turns the connection flags, the environment and a client's
+// properties file into a cluster.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+const defaultTimeout = 30 * time.Second
+
+// Options is what the command line says about reaching a cluster.
+type Options struct {
+	bootstrap     string
+	zooKeeper     string
+	commandConfig string
+	connectTo     []string
+	timeout       time.Duration
+	trace         bool
+}
+
+// Flags are the connection flags, the same in every tool.
+func (o *Options) Flags() []command.Flag {
+	return []command.Flag{
+		command.Text(&o.bootstrap, "bootstrap-server", "HOST:PORT", "brokers to ask, comma-separated (KAFKA_BOOTSTRAP_SERVER)"),
+		command.Text(&o.zooKeeper, "zookeeper", "HOST:PORT", "ZooKeeper, with its /chroot if any (KAFKA_ZOOKEEPER)"),
+		command.Text(&o.commandConfig, "command-config", "FILE", "client properties for TLS and SASL (KAFKA_COMMAND_CONFIG)"),
+		command.List(&o.connectTo, "connect-to", "ADVERTISED=ACTUAL", "reach a broker through a tunnel; repeatable (KAFKA_CONNECT_TO)", func(text string) ([]string, error) {
+			return []string{text}, nil
+		}),
+		command.Duration(&o.timeout, "timeout", "how long one request may take (default 30s)"),
+		command.Switch(&o.trace, "trace", "list each request to a broker on standard error"),
+	}
+}
+
+// Given reports whether the command line itself names a cluster.
+func (o *Options) Given() bool { return o.bootstrap != "" || o.zooKeeper != "" }
+
+// Arguments repeats the connection flags that were given, for a command that
+// the user will paste into the same shell.
+func (o *Options) Arguments() []string {
+	return arguments(o.bootstrap, o.zooKeeper, o.commandConfig, o.connectTo)
+}
+
+// StandaloneArguments is Arguments with the environment spelled out and paths
+// made absolute, for a command that cron will run.
+func (o *Options) StandaloneArguments() []string {
+	full := o.withEnvironment()
+	if absolute, err := filepath.Abs(full.commandConfig); err == nil && full.commandConfig != "" {
+		full.commandConfig = absolute
+	}
+	return full.Arguments()
+}
+
+func arguments(bootstrap, zooKeeper, commandConfig string, connectTo []string) []string {
+	var words []string
+	add := func(flag, value string) {
+		if value != "" {
+			words = append(words, flag, value)
+		}
+	}
+	add("--bootstrap-server", bootstrap)
+	add("--zookeeper", zooKeeper)
+	add("--command-config", commandConfig)
+	add("--connect-to", strings.Join(connectTo, ","))
+	return words
+}
+
+// withEnvironment fills in what no flag gave. --zookeeper alone names the
+// cluster, so brokers in the environment, which may be another's, are ignored.
+func (o Options) withEnvironment() Options {
+	if !o.Given() {
+		o.bootstrap = os.Getenv("KAFKA_BOOTSTRAP_SERVER")
+	}
+	o.zooKeeper = cmp.Or(o.zooKeeper, os.Getenv("KAFKA_ZOOKEEPER"))
+	o.commandConfig = cmp.Or(o.commandConfig, os.Getenv("KAFKA_COMMAND_CONFIG"))
+	if tunnels := os.Getenv("KAFKA_CONNECT_TO"); len(o.connectTo) == 0 && tunnels != "" {
+		o.connectTo = []string{tunnels}
+	}
+	return o
+}
+
+// Open connects. The caller closes the cluster.
+func (o *Options) Open(ctx context.Context, session *command.Session) (*cluster.Cluster, error) {
+	full := o.withEnvironment()
+	config := cluster.Config{
+		ZooKeeper:       full.zooKeeper,
+		BrokersRequired: o.bootstrap != "" && o.zooKeeper == "",
+		Timeout:         cmp.Or(o.timeout, defaultTimeout),
+		Warnf:           session.Warnf,
+	}
+	if full.commandConfig != "" {
+		return nil, errors.New("--command-config: secured clusters are not supported")
+	}
+	var err error
+	if config.Bootstrap, err = parseAddresses(full.bootstrap); err != nil {
+		return nil, command.Usagef("--bootstrap-server: %w", err)
+	}
+	if config.ConnectTo, err = parseTunnels(strings.Join(full.connectTo, ",")); err != nil {
+		return nil, command.Usagef("--connect-to: %w", err)
+	}
+	if len(config.Bootstrap) == 0 && config.ZooKeeper == "" {
+		return nil, command.Usagef("no cluster: give --bootstrap-server or --zookeeper, or set KAFKA_BOOTSTRAP_SERVER")
+	}
+	if o.trace {
+		config.Trace = func(address, request string, version int16, took time.Duration) {
+			session.Printf("trace: %s v%d to %s took %s", request, version, address, took.Round(10*time.Microsecond))
+		}
+	}
+	return cluster.Open(ctx, config)
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+func parseAddresses(text string) ([]string, error) {
+	var addresses []string
+	for _, field := range splitList(text) {
+		address, err := parseAddress(field)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+// parseAddress drops a listener name, as Java's clients do: PLAINTEXT://host:9092.
+func parseAddress(text string) (string, error) {
+	address := text
+	if _, rest, hasListener := strings.Cut(text, "://"); hasListener {
+		address = rest
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil || host == "" {
+		return "", fmt.Errorf("%q is not HOST:PORT", text)
+	}
+	return address, nil
+}
+
+func parseTunnels(text string) (map[string]string, error) {
+	tunnels := map[string]string{}
+	for _, pair := range splitList(text) {
+		from, to, _ := strings.Cut(pair, "=")
+		advertised, fromErr := parseAddress(from)
+		actual, toErr := parseAddress(to)
+		if fromErr != nil || toErr != nil {
+			return nil, fmt.Errorf("%q is not HOST:PORT=HOST:PORT", pair)
+		}
+		tunnels[advertised] = actual
+	}
+	return tunnels, nil
+}
