@@ -155,3 +155,8 @@ func TopicRegex(into **regexp.Regexp, usage string) Flag {
 func DryRun(into *bool) Flag {
 	return Switch(into, "dry-run", "show what would be done and change nothing, whatever else is given")
 }
+
+// StateDir is the --state-dir flag of the tools that keep undo records in the cluster.
+func StateDir(into *string) Flag {
+	return Text(into, "state-dir", "DIR", "keep undo records in files there instead of in the cluster")
+}

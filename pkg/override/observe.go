@@ -1,0 +1,96 @@
+package override
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+)
+
+// value is a resource's own override of a key; it is unknown where the key is inherited.
+type value = assign.Optional[string]
+
+// cacheLag is how long a broker is given to show a change in its cache of configs.
+const cacheLag = 2 * time.Second
+
+// readValues leaves out the targets that it adds to failures.
+func (j *Journal) readValues(ctx context.Context, targets []Target, failures cluster.Failures[Target]) map[Target]value {
+	var resources []cluster.Resource
+	var keys []string
+	for _, target := range targets {
+		if resources = append(resources, target.Resource); !slices.Contains(keys, target.Key) {
+			keys = append(keys, target.Key)
+		}
+	}
+	configs, failed := j.cluster.Configs(ctx, resources, keys...)
+	values := make(map[Target]value, len(targets))
+	for _, target := range targets {
+		if failures.Add(target, failed[target.Resource]); failed[target.Resource] == nil {
+			values[target] = configs[target.Resource].Override(target.Key)
+		}
+	}
+	return values
+}
+
+// await reads the targets until each is settled or the patience is spent, and
+// returns those that are not.
+func (j *Journal) await(ctx context.Context, targets []Target, patience time.Duration, settled func(Target, value) bool) []Target {
+	giveUp := time.Now().Add(patience)
+	for pause := 5 * time.Millisecond; len(targets) > 0; pause = min(3*pause, 500*time.Millisecond) {
+		values := j.readValues(ctx, targets, cluster.Failures[Target]{})
+		targets = slices.DeleteFunc(slices.Clone(targets), func(target Target) bool {
+			current, read := values[target]
+			return read && settled(target, current)
+		})
+		if len(targets) == 0 || time.Now().After(giveUp) || ctx.Err() != nil {
+			break
+		}
+		time.Sleep(pause)
+	}
+	return targets
+}
+
+// writeValues returns the targets that were written, and adds the others to failures.
+func (j *Journal) writeValues(ctx context.Context, values map[Target]value, failures cluster.Failures[Target]) (written []Target) {
+	if len(values) == 0 {
+		return nil
+	}
+	var changes []cluster.ConfigChange
+	for target, wanted := range values {
+		changes = append(changes, cluster.ConfigChange{Resource: target.Resource, Key: target.Key, Value: wanted})
+	}
+	failed := j.cluster.ChangeConfigs(ctx, changes)
+	for target := range values {
+		if failures.Add(target, failed[target.Resource]); failed[target.Resource] == nil {
+			written = append(written, target)
+		}
+	}
+	return written
+}
+
+// topicIDs gives the present incarnation of each topic among the targets.
+func (j *Journal) topicIDs(ctx context.Context, targets []Target) (map[cluster.Resource]string, error) {
+	names := map[string]bool{}
+	for _, target := range targets {
+		if target.Resource.Kind == cluster.KindTopic {
+			names[target.Resource.Name] = true
+		}
+	}
+	if len(names) == 0 {
+		return map[cluster.Resource]string{}, nil
+	}
+	topics := slices.Collect(maps.Keys(names))
+	state, err := j.cluster.Metadata(ctx, cluster.Named(topics...))
+	if err != nil {
+		return nil, err
+	}
+	incarnations, err := j.cluster.Incarnations(ctx, state, topics)
+	ids := map[cluster.Resource]string{}
+	for topic, id := range incarnations {
+		ids[cluster.TopicResource(topic)] = id
+	}
+	return ids, err
+}
