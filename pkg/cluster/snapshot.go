@@ -28,6 +28,11 @@ func (c *Cluster) Snapshot(ctx context.Context, topics Topics, withSizes bool) (
 	if err != nil {
 		return nil, err
 	}
+	if topics.all {
+		if err := c.warnOfHiddenTopics(ctx); err != nil {
+			return nil, err
+		}
+	}
 	document := state.document(c.ID())
 	fenced, err := c.FencedBrokers(ctx)
 	if err != nil && !errors.Is(err, ErrUnsupported) {
