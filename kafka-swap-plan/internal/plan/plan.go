@@ -1,0 +1,140 @@
+// Package plan turns a document and a request into a checked plan.
+//
+// A partition's "from" is always the list that the cluster really has. An input
+// that carries one is an earlier run's output, and its changes are built upon.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// Result is a plan and what there is to say about it.
+type Result struct {
+	Document    *assign.Document
+	Brokers     []Broker // by id
+	Cost        Cost
+	Warnings    []string
+	WorkRemains bool
+}
+
+// planner edits the document in place, so that a small change to a huge
+// cluster costs no second copy of it.
+type planner struct {
+	Request
+	Result
+	brokers *roster
+	racks   rackAudit
+	changed []int // the partitions that have a "from"
+	skipped []assign.TopicPartition
+}
+
+// Make plans what a valid request asks. It consumes doc, which must be sorted.
+func Make(doc *assign.Document, request Request) (*Result, error) {
+	p := &planner{Request: request, Result: Result{Document: doc}, brokers: newRoster(doc.Brokers)}
+	p.racks.brokers = p.brokers
+	if err := p.brokers.supplyRacks(p.Racks); err != nil {
+		return nil, err
+	}
+	if p.Rollback {
+		if err := p.invert(); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.replace(p.takeCensus()); err != nil {
+		return nil, err
+	}
+	if err := p.judgeRacks(); err != nil {
+		return nil, err
+	}
+	p.leaveOutLeaderless()
+	p.tally()
+	p.trimDocument()
+	if err := doc.Check(); err != nil {
+		return nil, fmt.Errorf("the plan failed its own check: %w", err)
+	}
+	return &p.Result, nil
+}
+
+func (p *planner) warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// origin is the list that the cluster has.
+func origin(partition *assign.Partition) []assign.BrokerID {
+	if partition.From != nil {
+		return partition.From
+	}
+	return partition.Replicas
+}
+
+func isChange(partition *assign.Partition) bool {
+	return partition.From != nil && !slices.Equal(partition.From, partition.Replicas)
+}
+
+// change gives partition i a new replica list.
+func (p *planner) change(i int, replicas []assign.BrokerID) {
+	partition := &p.Document.Partitions[i]
+	if partition.From == nil {
+		partition.From = partition.Replicas
+		p.changed = append(p.changed, i)
+	}
+	setReplicas(partition, replicas)
+}
+
+// setReplicas keeps each directory with its broker, as a path means nothing on another.
+func setReplicas(partition *assign.Partition, replicas []assign.BrokerID) {
+	if partition.LogDirs != nil {
+		dirs := make([]string, len(replicas))
+		for slot, id := range replicas {
+			dirs[slot] = assign.AnyLogDir
+			if earlier := slices.Index(partition.Replicas, id); earlier >= 0 {
+				dirs[slot] = partition.LogDirs[earlier]
+			}
+		}
+		partition.LogDirs = dirs
+	}
+	partition.Replicas = replicas
+}
+
+// leaveOutLeaderless also takes back what an earlier run planned for them.
+func (p *planner) leaveOutLeaderless() {
+	for _, i := range p.changed {
+		if partition := &p.Document.Partitions[i]; partition.Leaderless() && isChange(partition) {
+			setReplicas(partition, partition.From)
+			p.skipped = append(p.skipped, partition.TopicPartition)
+		}
+	}
+	if len(p.skipped) == 0 {
+		return
+	}
+	slices.SortFunc(p.skipped, assign.TopicPartition.Compare)
+	p.skipped = slices.Compact(p.skipped)
+	p.WorkRemains = true
+	p.warnf("left out %s with no leader: %s\n"+
+		"An empty new replica could win the election and erase the survivors.\n"+
+		"Bring a leader back first (kafka-unclean-fix shows how), then plan again.",
+		command.Plural(len(p.skipped), "partition"), command.Some(p.skipped))
+}
+
+// trimDocument leaves the plan alone in the document or, for another run to
+// read, the whole assignment with the brokers as they are now known.
+func (p *planner) trimDocument() {
+	doc := p.Document
+	if p.KeepUnchanged {
+		doc.Brokers = p.brokers.listing()
+		return
+	}
+	slices.Sort(p.changed)
+	kept := doc.Partitions[:0]
+	for _, i := range p.changed {
+		if partition := doc.Partitions[i]; partition.From != nil {
+			partition.Leader, partition.ISR = assign.Optional[assign.BrokerID]{}, nil
+			kept = append(kept, partition)
+		}
+	}
+	doc.Partitions, doc.Brokers, doc.ChangesOnly = kept, nil, true
+}

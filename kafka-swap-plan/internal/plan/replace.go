@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// replace swaps brokers in position in the affected partitions.
+func (p *planner) replace(affected []int) error {
+	if err := p.admitReplacements(); err != nil {
+		return err
+	}
+	var doubled []assign.TopicPartition
+	var twice []assign.BrokerID
+	for _, i := range affected {
+		partition := &p.Document.Partitions[i]
+		if partition.Leaderless() {
+			p.skipped = append(p.skipped, partition.TopicPartition)
+			continue
+		}
+		replicas := p.replaced(partition.Replicas)
+		if id, found := repeated(replicas); found {
+			doubled, twice = append(doubled, partition.TopicPartition), append(twice, id)
+			continue
+		}
+		p.racks.record(partition.TopicPartition, partition.Replicas, replicas)
+		p.change(i, replicas)
+	}
+	if len(doubled) == 0 {
+		return nil
+	}
+	return errors.Join(fmt.Errorf("%s would list %s twice: %s\n"+
+		"Choose another replacement, or add --drain for the old broker to place these elsewhere.",
+		command.Plural(len(doubled), "partition"), nameBrokers(twice), command.Some(doubled)), p.judgeRacks())
+}
+
+func (p *planner) admitReplacements() error {
+	var missing, down, joining []assign.BrokerID
+	for _, pair := range p.Replace {
+		if !p.brokers.get(pair.Source).member {
+			missing = append(missing, pair.Source)
+		}
+	}
+	for _, pair := range p.Replace {
+		target := p.brokers.get(pair.Target)
+		switch {
+		case target.Down:
+			down = append(down, target.ID)
+		case !target.member:
+			joining, target.member = append(joining, target.ID), true
+		}
+	}
+	switch {
+	case len(missing) > 0:
+		return fmt.Errorf("--replace names %s, found nowhere in the input; the order is OLD=NEW", nameBrokers(missing))
+	case len(down) > 0:
+		return fmt.Errorf("cannot move replicas to %s, marked down; start it and take a new snapshot", nameBrokers(down))
+	case p.Document.ChangesOnly && len(p.Replace) > 0:
+		p.warnf("the input is a plan, so only its partitions were looked at.\n" +
+			"To cover the cluster and its racks, give the earlier run --keep-unchanged.")
+	case len(joining) > 0:
+		p.warnf("%s: not in the cluster as the input shows it; start it before applying the plan", nameBrokers(joining))
+	}
+	return nil
+}
+
+func (p *planner) replaced(replicas []assign.BrokerID) []assign.BrokerID {
+	result := make([]assign.BrokerID, len(replicas))
+	for slot, id := range replicas {
+		result[slot], _ = p.targetOf(id)
+	}
+	return result
+}
+
+func repeated(ids []assign.BrokerID) (id assign.BrokerID, found bool) {
+	for i, id := range ids {
+		if slices.Contains(ids[:i], id) {
+			return id, true
+		}
+	}
+	return 0, false
+}

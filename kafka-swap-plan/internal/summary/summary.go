@@ -1,0 +1,40 @@
+// Package summary describes a plan for people, within 80 columns.
+package summary
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/kafka-pipekit/kafka-swap-plan/internal/plan"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// Of says what a plan costs and what it does to each broker.
+func Of(result *plan.Result) string {
+	if result.Cost.Partitions == 0 {
+		return "Nothing to move: the plan is empty."
+	}
+	return command.Wrap(describeCost(result.Cost), "") + "\n\n" + chart(result.Brokers, false)
+}
+
+func describeCost(cost plan.Cost) string {
+	moves := command.Plural(cost.Moves, "replica") + " to move"
+	switch {
+	case cost.Moves == 0:
+		moves = "no data to move"
+	case cost.Unsized == cost.Moves:
+		moves += " (size unknown)"
+	case cost.Unsized > 0:
+		moves += fmt.Sprintf(" (%s, and %s of unknown size)", command.FormatSize(cost.Bytes), command.FormatNumber(cost.Unsized))
+	default:
+		moves += " (" + command.FormatSize(cost.Bytes) + ")"
+	}
+	parts := []string{moves}
+	if cost.Drops > 0 {
+		parts = append(parts, command.Plural(cost.Drops, "replica")+" to drop")
+	}
+	if cost.LeaderChanges > 0 {
+		parts = append(parts, command.Plural(cost.LeaderChanges, "new preferred leader"))
+	}
+	return fmt.Sprintf("Plan for %s: %s.", command.Plural(cost.Partitions, "partition"), strings.Join(parts, ", "))
+}
