@@ -23,8 +23,11 @@ func (c *Cluster) Metadata(ctx context.Context, topics Topics) (*State, error) {
 		return c.stateFromZooKeeper(ctx, topics)
 	}
 	request := kmsg.NewPtrMetadataRequest()
-	// Before version 4, naming a topic creates it.
-	if !topics.all && (len(topics.names) == 0 || c.version(kmsg.Metadata) >= 4) {
+	safeToName := int16(4) // before that version, naming a topic creates it
+	if topics.Includes(GroupsTopic) || topics.Includes("__transaction_state") {
+		safeToName = 11 // and naming one of these does until Kafka 2.8
+	}
+	if !topics.all && (len(topics.names) == 0 || c.version(kmsg.Metadata) >= safeToName) {
 		request.Topics = make([]kmsg.MetadataRequestTopic, len(topics.names))
 		for i := range topics.names {
 			request.Topics[i].Topic = &topics.names[i]
