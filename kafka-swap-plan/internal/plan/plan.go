@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,8 @@ type Result struct {
 	Document    *assign.Document
 	Brokers     []Broker // by id
 	Cost        Cost
+	FewestMoves assign.Optional[int] // lower bounds for meeting the goals, whatever the budget
+	FewestBytes assign.Optional[int64]
 	Warnings    []string
 	WorkRemains bool
 }
@@ -36,7 +39,7 @@ type planner struct {
 func Make(doc *assign.Document, request Request) (*Result, error) {
 	p := &planner{Request: request, Result: Result{Document: doc}, brokers: newRoster(doc.Brokers)}
 	p.racks.brokers = p.brokers
-	if err := p.brokers.supplyRacks(p.Racks); err != nil {
+	if err := errors.Join(p.brokers.supplyRacks(slices.Concat(p.Racks, p.Add)), p.checkScope(doc)); err != nil {
 		return nil, err
 	}
 	if p.Rollback {
@@ -44,14 +47,24 @@ func Make(doc *assign.Document, request Request) (*Result, error) {
 			return nil, err
 		}
 	}
-	if err := p.replace(p.takeCensus()); err != nil {
+	affected := p.takeCensus()
+	if err := p.admitGoals(); err != nil {
 		return nil, err
+	}
+	if err := p.replace(affected); err != nil {
+		return nil, err
+	}
+	if p.needsLayout() {
+		if err := p.meetGoals(); err != nil {
+			return nil, err
+		}
 	}
 	if err := p.judgeRacks(); err != nil {
 		return nil, err
 	}
 	p.leaveOutLeaderless()
 	p.tally()
+	p.advise()
 	p.trimDocument()
 	if err := doc.Check(); err != nil {
 		return nil, fmt.Errorf("the plan failed its own check: %w", err)
@@ -125,7 +138,9 @@ func (p *planner) leaveOutLeaderless() {
 func (p *planner) trimDocument() {
 	doc := p.Document
 	if p.KeepUnchanged {
-		doc.Brokers = p.brokers.listing()
+		// The next run knows an emptied broker by its place in "from"; one that
+		// has none there would be taken for a new broker and filled.
+		doc.Brokers = p.brokers.listing(func(b *Broker) bool { return b.Before.Replicas > 0 || !p.empties(b.ID) })
 		return
 	}
 	slices.Sort(p.changed)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/command"
 )
@@ -84,7 +85,7 @@ func (p *planner) judgeRacks() error {
 		return nil
 	}
 	p.warnf("the rack of %s is unknown, so racks were checked among the other replicas only; give it as --rack %d=RACK",
-		nameBrokers(audit.rackless), audit.rackless[0])
+		layout.NameBrokers(audit.rackless), audit.rackless[0])
 	if len(audit.doubtful) > 0 {
 		p.warnf("%s may end up on fewer racks, as the new replica shares one with a replica that stays: %s",
 			command.Plural(len(audit.doubtful), "partition"), command.Some(audit.doubtful))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/command"
 )
@@ -35,7 +36,7 @@ func (p *planner) replace(affected []int) error {
 	}
 	return errors.Join(fmt.Errorf("%s would list %s twice: %s\n"+
 		"Choose another replacement, or add --drain for the old broker to place these elsewhere.",
-		command.Plural(len(doubled), "partition"), nameBrokers(twice), command.Some(doubled)), p.judgeRacks())
+		command.Plural(len(doubled), "partition"), layout.NameBrokers(twice), command.Some(doubled)), p.judgeRacks())
 }
 
 func (p *planner) admitReplacements() error {
@@ -56,24 +57,46 @@ func (p *planner) admitReplacements() error {
 	}
 	switch {
 	case len(missing) > 0:
-		return fmt.Errorf("--replace names %s, found nowhere in the input; the order is OLD=NEW", nameBrokers(missing))
+		return fmt.Errorf("--replace names %s, found nowhere in the input; the order is OLD=NEW", layout.NameBrokers(missing))
 	case len(down) > 0:
-		return fmt.Errorf("cannot move replicas to %s, marked down; start it and take a new snapshot", nameBrokers(down))
+		return fmt.Errorf("cannot move replicas to %s, marked down; start it and take a new snapshot", layout.NameBrokers(down))
 	case p.Document.ChangesOnly && len(p.Replace) > 0:
 		p.warnf("the input is a plan, so only its partitions were looked at.\n" +
 			"To cover the cluster and its racks, give the earlier run --keep-unchanged.")
 	case len(joining) > 0:
-		p.warnf("%s: not in the cluster as the input shows it; start it before applying the plan", nameBrokers(joining))
+		p.warnf("%s: not in the cluster as the input shows it; start it before applying the plan", layout.NameBrokers(joining))
 	}
 	return nil
 }
 
+// replaced applies the pairs to a list. A broker that is also being drained
+// stays where its replacement does not fit, for the drain to place.
 func (p *planner) replaced(replicas []assign.BrokerID) []assign.BrokerID {
 	result := make([]assign.BrokerID, len(replicas))
 	for slot, id := range replicas {
 		result[slot], _ = p.targetOf(id)
 	}
+	if len(p.Drain) == 0 || p.fits(replicas, result) {
+		return result
+	}
+	for slot, id := range replicas {
+		if slices.Contains(p.Drain, id) {
+			result[slot] = id
+		}
+	}
+	for slot, id := range replicas {
+		if slices.Contains(p.Drain, id) {
+			if result[slot], _ = p.targetOf(id); !p.fits(replicas, result) {
+				result[slot] = id
+			}
+		}
+	}
 	return result
+}
+
+func (p *planner) fits(before, after []assign.BrokerID) bool {
+	_, doubled := repeated(after)
+	return !doubled && (p.IgnoreRacks || !p.racks.narrows(before, after))
 }
 
 func repeated(ids []assign.BrokerID) (id assign.BrokerID, found bool) {

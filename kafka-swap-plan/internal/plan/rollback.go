@@ -19,6 +19,10 @@ func (p *planner) invert() error {
 			unknown = append(unknown, partition.TopicPartition)
 			continue
 		}
+		if !p.inScope(partition.Topic) {
+			partition.From = nil
+			continue
+		}
 		planned := partition.Replicas
 		setReplicas(partition, partition.From)
 		partition.From = planned

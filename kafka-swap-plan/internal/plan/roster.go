@@ -13,8 +13,9 @@ type Broker struct {
 	assign.Broker
 	Before, After Load
 
-	member   bool // in the input or joining; a --rack alone does not make one
-	replaced bool
+	member     bool // in the input or joining; a --rack alone does not make one
+	replaced   bool
+	leaderless int // replicas of partitions with no leader
 }
 
 // Load is what one broker holds. Leaders are preferred leaders.
@@ -78,10 +79,12 @@ func (r *roster) members() []*Broker {
 	return members
 }
 
-func (r *roster) listing() []assign.Broker {
+func (r *roster) listing(keep func(*Broker) bool) []assign.Broker {
 	var listing []assign.Broker
 	for _, broker := range r.members() {
-		listing = append(listing, broker.Broker)
+		if keep(broker) {
+			listing = append(listing, broker.Broker)
+		}
 	}
 	return listing
 }

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
+	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
 	"example.com/kafka-pipekit/pkg/assign"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Cost is what carrying out a plan takes.
@@ -31,6 +31,9 @@ func (p *planner) takeCensus() (affected []int) {
 			broker.member = true
 			broker.Before.add(1, slot, partition)
 			replaced = replaced || broker.replaced
+			if partition.Leaderless() {
+				broker.leaderless++
+			}
 		}
 		if partition.From != nil {
 			p.changed, replaced = append(p.changed, i), false
@@ -40,7 +43,7 @@ func (p *planner) takeCensus() (affected []int) {
 				replaced = replaced || broker.replaced
 			}
 		}
-		if replaced {
+		if replaced && p.inScope(partition.Topic) {
 			affected = append(affected, i)
 		}
 	}
@@ -86,7 +89,7 @@ func (p *planner) tally() {
 	if len(down) > 0 {
 		p.warnf("the plan names %s, marked down.\n"+
 			"The stock script refuses such a plan, and a move may never finish.\n"+
-			"Start what is down, or replace or drain it in the same run.", nameBrokers(down))
+			"Start what is down, or replace or drain it in the same run.", layout.NameBrokers(down))
 	}
 }
 
@@ -106,12 +109,4 @@ func (c *Cost) add(partition *assign.Partition) {
 			c.Unsized++
 		}
 	}
-}
-
-// nameBrokers spells "broker 3" or "brokers 3, 4".
-func nameBrokers(ids []assign.BrokerID) string {
-	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 1 {
-		return "broker " + command.Some(ids)
-	}
-	return "brokers " + command.Some(ids)
 }

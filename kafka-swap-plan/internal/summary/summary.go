@@ -14,7 +14,21 @@ func Of(result *plan.Result) string {
 	if result.Cost.Partitions == 0 {
 		return "Nothing to move: the plan is empty."
 	}
-	return command.Wrap(describeCost(result.Cost), "") + "\n\n" + chart(result.Brokers, false)
+	text := describeCost(result.Cost) + describeBound(result)
+	return command.Wrap(text, "") + "\n\n" + chart(result.Brokers, result.FewestBytes.Known)
+}
+
+func describeBound(result *plan.Result) string {
+	moves, bytes, cost := result.FewestMoves.Value, result.FewestBytes.Value, result.Cost
+	switch {
+	case bytes > 0:
+		return fmt.Sprintf("\nLower bound for the goals: %s. This plan moves %.3f times that.",
+			command.FormatSize(bytes), float64(cost.Bytes)/float64(bytes))
+	case moves > 0:
+		return fmt.Sprintf("\nLower bound for the goals: %s. This plan makes %s.",
+			command.Plural(moves, "move"), command.FormatNumber(cost.Moves))
+	}
+	return ""
 }
 
 func describeCost(cost plan.Cost) string {

@@ -1,0 +1,153 @@
+package layout
+
+import (
+	"math"
+	"slices"
+)
+
+// budget takes a finished plan back, and makes its most useful moves again for
+// as long as they fit. What it makes is part of the whole plan, so each later
+// run has that much less to do.
+type budget struct {
+	*cluster
+	moves  int
+	room   int64     // bytes
+	shares []float64 // of bytes, by rack
+}
+
+// pending is a partition that has yet to reach its place in the whole plan.
+type pending struct {
+	*partition
+	target []int
+	next   step // as last looked at
+}
+
+// step is one replica's move or, from nobody, its creation. A shrinking
+// partition goes in a single step, as only its whole change is known to be safe.
+type step struct {
+	from, to int
+	copies   int
+	urgent   bool // forced by a goal other than balance
+	value    float64
+}
+
+func (c *cluster) keepToBudget() {
+	b := &budget{cluster: c, moves: math.MaxInt, room: math.MaxInt64}
+	if c.goals.MaxMoves > 0 {
+		b.moves = c.goals.MaxMoves
+	}
+	if c.goals.MaxBytes > 0 {
+		b.room = c.goals.MaxBytes
+	}
+	if c.goals.Bytes {
+		b.shares = c.fairShares(bySize)
+	}
+	whole := c.movesPlanned()
+	var queue []*pending
+	for i := range c.partitions {
+		p := &c.partitions[i]
+		if p.movable && missing(p.replicas, p.origin) > 0 {
+			queue = append(queue, &pending{partition: p, target: slices.Clone(p.replicas)})
+			c.place(p, p.origin)
+		}
+	}
+	b.spend(queue, true)
+	b.spend(queue, false)
+	c.outcome.Postponed = whole - c.movesPlanned()
+}
+
+// spend takes steps in passes, each for those nearly as valuable as the best.
+// Values mostly fall as brokers even out, so only promising ones are looked at again.
+func (b *budget) spend(queue []*pending, urgentOnly bool) {
+	queue = slices.Clone(queue)
+	for threshold := math.Inf(-1); len(queue) > 0 && b.moves > 0; {
+		first, top := math.IsInf(threshold, -1), math.Inf(-1)
+		queue = slices.DeleteFunc(queue, func(p *pending) bool {
+			for p.next.value >= threshold {
+				if p.next = b.bestStep(p); p.next.copies == 0 || urgentOnly && !p.next.urgent {
+					return true
+				}
+				if first || p.next.value < threshold {
+					break
+				}
+				b.take(p)
+			}
+			top = max(top, p.next.value)
+			return false
+		})
+		threshold = top - math.Abs(top)/100
+	}
+}
+
+// bestStep has no copies if nothing more of p fits the budget.
+func (b *budget) bestStep(p *pending) step {
+	copies := missing(p.target, p.replicas)
+	shrinks := len(p.target) < len(p.replicas)
+	if !shrinks {
+		copies = min(1, copies)
+	}
+	if copies == 0 || copies > b.moves || int64(copies)*p.size > b.room {
+		return step{}
+	}
+	if shrinks {
+		return step{copies: copies, urgent: true}
+	}
+	givers := without(p.replicas, p.target)
+	leaving := slices.ContainsFunc(givers, b.isLeaving)
+	if len(p.target) > len(p.replicas) && !leaving {
+		givers = []int{nobody}
+	}
+	covered := b.spread(p.replicas, nobody)
+	var best step
+	bestRacks := 0
+	for _, from := range givers {
+		if leaving && !b.isLeaving(from) {
+			continue
+		}
+		for _, to := range without(p.target, p.replicas) {
+			racks := b.spread(p.replicas, from) + flags(!b.covers(p.replicas, from, b.brokers[to].rack))
+			value := b.value(p.partition, from, to)
+			if racks > bestRacks || racks == bestRacks && value > best.value {
+				best, bestRacks = step{from, to, 1, leaving || from == nobody || racks > covered, value}, racks
+			}
+		}
+	}
+	if bestRacks < min(covered, b.spread(p.target, nobody)) {
+		return step{} // it has to wait for a move that does not fit
+	}
+	return best
+}
+
+// value is the fall in the sum of squared deviations, for the share of the budget used.
+func (b *budget) value(p *partition, from, to int) float64 {
+	weight, over := 1.0, func(broker int) float64 { return float64(b.counts[broker]) }
+	if b.goals.Bytes {
+		weight = float64(p.size)
+		over = func(broker int) float64 { return float64(b.bytes[broker]) - b.shares[b.brokers[broker].rack] }
+	}
+	gap := -over(to) - weight
+	if from != nobody {
+		gap += over(from)
+	}
+	used := 0.0
+	if b.goals.MaxMoves > 0 {
+		used += 1 / float64(b.goals.MaxMoves)
+	}
+	if b.goals.MaxBytes > 0 {
+		used += float64(p.size+1) / float64(b.goals.MaxBytes)
+	}
+	return gap * weight / used
+}
+
+func (b *budget) take(p *pending) {
+	switch {
+	case len(p.target) < len(p.replicas):
+		b.place(p.partition, p.target)
+	case p.next.from == nobody:
+		b.add(p.partition, p.next.to)
+	default:
+		b.move(p.partition, p.next.from, p.next.to)
+	}
+	b.moves -= p.next.copies
+	b.room -= int64(p.next.copies) * p.size
+}

@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// admitGoals refuses goals that the input cannot support, before anything is planned.
+func (p *planner) admitGoals() error {
+	if p.Document.ChangesOnly && p.hasClusterGoal() {
+		return errors.New("the input is a plan (changes_only), but this goal needs the whole assignment.\n" +
+			"Give all goals to one run, or give the earlier run --keep-unchanged.")
+	}
+	named := slices.Concat(p.Drain, p.Demote)
+	if unknown := slices.DeleteFunc(named, p.willBeMember); len(unknown) > 0 {
+		return fmt.Errorf("cannot drain or demote %s, found nowhere in the input", layout.NameBrokers(unknown))
+	}
+	if !p.Bytes && p.MaxBytes == 0 {
+		return nil
+	}
+	var unsized []assign.TopicPartition
+	for i := range p.Document.Partitions {
+		partition := &p.Document.Partitions[i]
+		if !partition.Size.Known && !partition.Leaderless() && (p.Bytes || p.inScope(partition.Topic)) {
+			unsized = append(unsized, partition.TopicPartition)
+		}
+	}
+	if len(unsized) > 0 {
+		return fmt.Errorf("planning by bytes needs sizes, and the input has none for %s: %s\n"+
+			"kafka-assign-gen records them when it runs against live brokers without --no-sizes.",
+			command.Plural(len(unsized), "partition"), command.Some(unsized))
+	}
+	return nil
+}
+
+func (p *planner) willBeMember(id assign.BrokerID) bool {
+	return p.brokers.get(id).member ||
+		slices.ContainsFunc(p.Add, func(b assign.Broker) bool { return b.ID == id }) ||
+		slices.ContainsFunc(p.Replace, func(pair Replacement) bool { return pair.Target == id })
+}
+
+// meetGoals plans everything but the replacements, which are in place by now.
+func (p *planner) meetGoals() error {
+	for _, added := range p.Add {
+		p.brokers.get(added.ID).member = true
+	}
+	goals := p.Goals
+	goals.Tolerance = cmp.Or(goals.Tolerance, DefaultTolerance)
+	outcome, err := layout.Plan(p.layoutBrokers(), p.Document.Partitions, p.inScope, goals)
+	if err != nil {
+		return err
+	}
+	for _, change := range outcome.Changes {
+		partition := &p.Document.Partitions[change.Index]
+		before := partition.Replicas
+		if p.Budgeted() && p.racks.narrows(before, change.Replicas) {
+			before = origin(partition) // an earlier gain may have been postponed
+		}
+		p.racks.record(partition.TopicPartition, before, change.Replicas)
+		p.change(change.Index, change.Replicas)
+	}
+	p.skipped = append(p.skipped, outcome.LeftOut...)
+	p.Warnings = append(p.Warnings, outcome.Obstacles...)
+	p.FewestMoves, p.FewestBytes = outcome.FewestMoves, outcome.FewestBytes
+	if outcome.Postponed > 0 {
+		p.WorkRemains = true
+		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))
+	}
+	return nil
+}
+
+// layoutBrokers also counts as leaving a broker that an earlier run emptied,
+// or a balance would fill it again.
+func (p *planner) layoutBrokers() []layout.Broker {
+	taken := map[assign.BrokerID]int{}
+	for _, i := range p.changed {
+		partition := &p.Document.Partitions[i]
+		for _, id := range partition.From {
+			taken[id]++
+		}
+		for _, id := range partition.Replicas {
+			taken[id]--
+		}
+	}
+	var brokers []layout.Broker
+	for _, member := range p.brokers.members() {
+		added := slices.ContainsFunc(p.Add, func(b assign.Broker) bool { return b.ID == member.ID })
+		emptied := taken[member.ID] > 0 && taken[member.ID] == member.Before.Replicas-member.leaderless && !added
+		broker := layout.Broker{
+			Broker:  member.Broker,
+			Leaving: p.empties(member.ID) || emptied,
+			Demoted: slices.Contains(p.Demote, member.ID),
+		}
+		if p.IgnoreRacks {
+			broker.Rack = ""
+		}
+		brokers = append(brokers, broker)
+	}
+	return brokers
+}
+
+// advise says what a finished plan leaves to the operator.
+func (p *planner) advise() {
+	if p.Cost.Drops > 0 && !p.Rollback {
+		p.warnf("check min.insync.replicas: with fewer replicas than that, writes with acks=all fail")
+	}
+	if p.Cost.Partitions == 0 && p.Budgeted() && p.WorkRemains && len(p.skipped) == 0 {
+		p.warnf("no remaining move fits the budget; raise it")
+	}
+	if len(p.Demote) == 0 {
+		return
+	}
+	var led []assign.TopicPartition
+	for i := range p.Document.Partitions {
+		partition := &p.Document.Partitions[i]
+		demoted := partition.Leader.Known && slices.Contains(p.Demote, partition.Leader.Value)
+		if demoted && partition.From == nil && partition.Replicas[0] != partition.Leader.Value && p.inScope(partition.Topic) {
+			led = append(led, partition.TopicPartition)
+		}
+	}
+	if len(led) > 0 {
+		p.warnf("a demoted broker leads %s out of turn, which no reordering changes; run kafka-elect --all: %s",
+			command.Plural(len(led), "partition"), command.Some(led))
+	}
+}
