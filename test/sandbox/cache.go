@@ -25,15 +25,15 @@ func install(ctx context.Context, o *Options) (in installation, err error) {
 	if in.Java, err = findJava(ctx, o); err != nil {
 		return in, err
 	}
-	home, err := cached(ctx, "kafka-"+o.Generation.Version(), func(dir string) error {
-		o.report("fetching Kafka %s with Maven (first use only)", o.Generation.Version())
-		return fetchJars(ctx, releases[o.Generation], dir)
+	home, err := cached(ctx, "kafka-"+o.release().version, func(dir string) error {
+		o.report("fetching Kafka %s with Maven (first use only)", o.release().version)
+		return fetchJars(ctx, o.release(), dir)
 	})
 	if err != nil {
 		return in, err
 	}
 	in.Libs = filepath.Join(home, "libs")
-	if o.classLists == "" {
+	if o.classLists == "" && o.Release == "" { // a rarely used release is not worth training
 		in.Archive, err = classArchive(ctx, o, in)
 	}
 	return in, err

@@ -13,6 +13,8 @@ import (
 type Options struct {
 	Generation Generation
 	Brokers    []assign.Broker
+	// Release replaces the generation's usual release, say by OldRelease.
+	Release string
 
 	// Properties go to every broker and to the KRaft controller, and beat the
 	// sandbox's own. BrokerProperties beat those, for one broker.

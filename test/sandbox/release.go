@@ -16,6 +16,18 @@ func (g Generation) Version() string { return releases[g].version }
 // HasZooKeeper reports whether the generation runs on ZooKeeper.
 func (g Generation) HasZooKeeper() bool { return g < Kafka4 }
 
+// OldRelease is a release of generation 2 that has neither ElectLeaders nor
+// IncrementalAlterConfigs, so that both go through ZooKeeper.
+const OldRelease = "2.1.1"
+
+func (o *Options) release() release {
+	chosen := releases[o.Generation]
+	if o.Release != "" {
+		chosen.version = o.Release
+	}
+	return chosen
+}
+
 type release struct {
 	version string
 	scala   string
