@@ -18,7 +18,7 @@ func TestSharedClusterHeals(t *testing.T) {
 			k := harness.Shared(t, generation)
 			dir = k.Sandbox.Dir
 			k.CreateTopic("orders", harness.Assignment{{1, 2}, {3, 0}}, "retention.ms=86400000")
-			k.ProduceRecords("orders", 0, harness.Records{Count: 400, Size: 10_000})
+			k.ProduceRecords("orders", 0, harness.Records{Count: 1000, Size: 10_000})
 			k.Commit("billing", "orders", 0, 7)
 			if got := k.Committed("billing", "orders", 0); got != 7 {
 				t.Errorf("committed offset %d, want 7", got)
@@ -31,7 +31,7 @@ func TestSharedClusterHeals(t *testing.T) {
 			k.Throttle(1, "orders")
 			k.Reassign(harness.Move{Topic: "orders", Partition: 0, Replicas: []int32{1, 9}})
 			traffic.Verify()
-			if len(k.Moving()) != 1 || len(k.BrokerConfig(1)) != 2 || len(k.TopicConfig("orders")) != 3 {
+			if len(k.Moving()) != 1 || len(k.BrokerConfig(1)) != 1 || len(k.TopicConfig("orders")) != 2 {
 				t.Errorf("moves %v, broker config %v, topic config %v", k.Moving(), k.BrokerConfig(1), k.TopicConfig("orders"))
 			}
 			k.Pause(2)

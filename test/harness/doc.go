@@ -25,7 +25,8 @@
 // own sandbox.Options, which costs several seconds of CPU a broker. Generations
 // is the bare loop. E2E_KAFKA=4 or E2E_KAFKA=3,4 narrows all of them.
 //
-// Kafka 2.3 makes its first retention check 30 seconds after a broker starts.
+// Kafka 2.3 makes its first retention check 30 seconds after a broker starts, takes
+// five seconds to show a grown ISR, and shows stale leader epochs in mid-move.
 //
 // # Commands
 //

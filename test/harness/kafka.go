@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"example.com/kafka-pipekit/test/sandbox"
 )
@@ -137,7 +139,14 @@ func (k *Kafka) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if k.Bootstrap() == "" {
 		return nil, errNoBroker
 	}
+	versions := kversion.Stable()
+	if k.Generation == sandbox.Kafka2 {
+		// In mid-move Kafka 2.3's Metadata has a stale leader epoch, for which the
+		// leader then fences the client (KAFKA-9212). Version 6 has no epochs.
+		versions.SetMaxKeyVersion(kmsg.Metadata.Int16(), 6)
+	}
 	return kgo.NewClient(append([]kgo.Opt{
+		kgo.MaxVersions(versions),
 		kgo.SeedBrokers(strings.Split(k.Bootstrap(), ",")...),
 		kgo.MetadataMinAge(50 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),

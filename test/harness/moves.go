@@ -16,11 +16,9 @@ import (
 )
 
 const (
-	reassignZNode    = "/admin/reassign_partitions"
-	leaderRate       = "leader.replication.throttled.rate"
-	followerRate     = "follower.replication.throttled.rate"
-	leaderReplicas   = "leader.replication.throttled.replicas"
-	followerReplicas = "follower.replication.throttled.replicas"
+	reassignZNode  = "/admin/reassign_partitions"
+	leaderRate     = "leader.replication.throttled.rate"
+	leaderReplicas = "leader.replication.throttled.replicas"
 )
 
 // Move is a partition and its target.
@@ -126,9 +124,10 @@ func (k *Kafka) moving() ([]Move, error) {
 	return current.Partitions, kerr.ErrorForCode(response.ErrorCode)
 }
 
-// Throttle limits the copying of these topics on every live broker. The first
-// fetch, of up to 1 MiB a partition, is free: to hold a move open, give the
-// partition a few MB and a rate of 1.
+// Throttle limits what every live broker sends to these topics' new replicas.
+// Even a rate of 1 lets a fetch of 1 MiB through every ten seconds or so: to hold
+// a move open, give the partition 10 MB. Only leaders are throttled, since a
+// throttle on all followers can stall in-sync ones, and with them acks=all.
 func (k *Kafka) Throttle(bytesPerSecond int64, topics ...string) {
 	k.t.Helper()
 	k.setThrottles(fmt.Sprint(bytesPerSecond), "*", topics)
@@ -143,9 +142,9 @@ func (k *Kafka) ClearThrottles(topics ...string) {
 func (k *Kafka) setThrottles(rate, replicas string, topics []string) {
 	k.t.Helper()
 	for _, topic := range topics {
-		k.setConfig(topicResource(topic), Config{leaderReplicas: replicas, followerReplicas: replicas})
+		k.setConfig(topicResource(topic), Config{leaderReplicas: replicas})
 	}
 	for _, id := range k.Sandbox.Live() {
-		k.setConfig(brokerResource(id), Config{leaderRate: rate, followerRate: rate})
+		k.setConfig(brokerResource(id), Config{leaderRate: rate})
 	}
 }
