@@ -38,6 +38,9 @@ type Offset struct {
 // consumer is the replica id of a request that does not come from a broker.
 const consumer = -1
 
+// debugging is the replica id for which brokers skip the leader check.
+const debugging = -2
+
 // ErrNoLeader means that a partition has no leader to ask.
 var ErrNoLeader = errors.New("the partition has no leader")
 
@@ -98,7 +101,6 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 // ReplicaOffsets asks each broker about its own copy of some partitions,
 // whether or not they have a leader. There LogEnd is the true end of the log.
 func (c *Cluster) ReplicaOffsets(ctx context.Context, shares map[assign.BrokerID][]assign.TopicPartition, position Position) (map[Replica]int64, Failures[Replica]) {
-	const debugging = -2 // the replica id for which brokers skip the leader check
 	offsets, failures := map[Replica]int64{}, Failures[Replica]{}
 	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
 		found, failed := c.listOffsets(ctx, broker, debugging, share, Everywhere(share, position))
