@@ -12,28 +12,27 @@ const (
 	rollbackAdvice  = "Save this to use as the --reassignment-json-file option during rollback"
 )
 
+// heading is where one of those lines stands.
+type heading struct {
+	line, documentsBefore int
+}
+
 // chooseDocument returns the JSON that a transcript means: the proposal of
 // --generate, the rollback of --execute, or else the only one.
 func (in *input) chooseDocument(saved *transcript) (passage, error) {
-	lineOf := make(map[string]int)
-	for _, heading := range saved.headings {
-		lineOf[heading.text] = heading.line
-	}
-	proposal, rollback := lineOf[proposalHeading], lineOf[rollbackAdvice]
+	proposal, generated := saved.headings[proposalHeading]
+	rollback, executed := saved.headings[rollbackAdvice]
 	switch {
-	case proposal > 0 && rollback > 0:
+	case generated && executed:
 		return passage{}, errors.New("the input has the output of both --generate and --execute; keep one")
-	case proposal > 0:
-		for len(saved.documents) > 0 && saved.documents[0].line < proposal {
-			saved.documents = saved.documents[1:]
-		}
-		if len(saved.documents) == 0 {
-			return passage{}, fmt.Errorf("the proposed assignment is missing after line %d; the output of --generate was cut short", proposal)
+	case generated:
+		if saved.documents = saved.documents[proposal.documentsBefore:]; len(saved.documents) == 0 {
+			return passage{}, fmt.Errorf("the proposed assignment is missing after line %d; the output of --generate was cut short", proposal.line)
 		}
 		in.notef("the input is output of --generate: took the proposal, not the current assignment")
-	case rollback > 0:
-		if len(saved.documents) == 0 || saved.documents[0].line > rollback {
-			return passage{}, fmt.Errorf("the rollback is missing before line %d; the output of --execute was cut short", rollback)
+	case executed:
+		if rollback.documentsBefore == 0 {
+			return passage{}, fmt.Errorf("the rollback is missing before line %d; the output of --execute was cut short", rollback.line)
 		}
 		in.notef("the input is output of --execute: took the rollback, which is the assignment from before that move")
 	case len(saved.headings) > 0:

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -12,8 +11,8 @@ import (
 // transcript is saved terminal text: JSON documents among other lines.
 type transcript struct {
 	documents []passage
-	headings  []passage // the lines of kafka-reassign-partitions that say what its JSON is
-	prose     passage   // the first line that is nothing else
+	headings  map[string]heading
+	prose     passage // the first line that is nothing else
 }
 
 const maxDocuments = 2 // as --generate prints
@@ -38,7 +37,7 @@ func (in *input) scanTranscript(text string, rows *describeReader) (*transcript,
 	if err != nil {
 		return nil, err
 	}
-	saved := new(transcript)
+	saved := &transcript{headings: make(map[string]heading)}
 	for rest := (passage{text, 1}); rest.text != ""; {
 		rest.advance(skipBlanks(rest.text, 0))
 		line, _, ended := strings.Cut(rest.text, "\n")
@@ -55,6 +54,9 @@ func (in *input) scanTranscript(text string, rows *describeReader) (*transcript,
 		case line[0] == '{':
 			length, err = in.addDocument(saved, rest)
 		default:
+			if rows.found() && continuesRow(line, ended) {
+				return nil, fmt.Errorf("line %d is only a piece of a topic description, which was wrapped or cut: %s", rest.line, excerpt(line, 40))
+			}
 			length, err = saved.addProse(passage{line, rest.line})
 		}
 		if err != nil {
@@ -89,10 +91,10 @@ func (t *transcript) addProse(line passage) (length int, err error) {
 	text := strings.TrimSpace(line.text)
 	for _, known := range []string{currentHeading, proposalHeading, rollbackAdvice} {
 		if strings.HasPrefix(text, known) {
-			if slices.ContainsFunc(t.headings, func(h passage) bool { return h.text == known }) {
+			if _, seen := t.headings[known]; seen {
 				return 0, fmt.Errorf("line %d starts the output of a second run of kafka-reassign-partitions; keep one run", line.line)
 			}
-			t.headings = append(t.headings, passage{known, line.line})
+			t.headings[known] = heading{line.line, len(t.documents)}
 			return strings.Index(line.text, known) + len(known), nil
 		}
 	}
