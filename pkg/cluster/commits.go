@@ -42,7 +42,7 @@ func (c Commits) add(request kmsg.Request, topic string, partition int32, offset
 // coordinator from Kafka 3.0, in one for each group before.
 func (c *Cluster) Commits(ctx context.Context, groups []ListedGroup) (map[string]Commits, Failures[string]) {
 	const batched = 8
-	return eachCoordinator(groups, groupsPerRequest, func(broker assign.BrokerID, batch []string, answers map[string]Commits, failures Failures[string]) error {
+	return eachCoordinator(groups, func(broker assign.BrokerID, batch []string, answers map[string]Commits, failures Failures[string]) error {
 		request := kmsg.NewPtrOffsetFetchRequest()
 		for _, id := range batch {
 			request.Groups = append(request.Groups, kmsg.OffsetFetchRequestGroup{Group: id, MemberEpoch: -1})
@@ -57,9 +57,7 @@ func (c *Cluster) Commits(ctx context.Context, groups []ListedGroup) (map[string
 		for _, group := range reply.Groups {
 			commits := Commits{}
 			answers[group.Group] = commits
-			if group.ErrorCode != kerr.GroupIDNotFound.Code {
-				failures.Add(group.Group, refusal(request, group.ErrorCode, nil))
-			}
+			failures.Add(group.Group, unlessGone(refusal(request, group.ErrorCode, nil)))
 			for _, topic := range group.Topics {
 				for _, p := range topic.Partitions {
 					failures.Add(group.Group, commits.add(request, topic.Topic, p.Partition, p.Offset, p.Metadata, p.ErrorCode))
@@ -92,7 +90,7 @@ func (c *Cluster) commitsOneByOne(ctx context.Context, broker assign.BrokerID, g
 
 // ShareStarts reads where share groups start: the first record that each has yet to finish.
 func (c *Cluster) ShareStarts(ctx context.Context, groups []ListedGroup) (map[string]Commits, Failures[string]) {
-	return eachCoordinator(groups, groupsPerRequest, func(broker assign.BrokerID, batch []string, answers map[string]Commits, failures Failures[string]) error {
+	return eachCoordinator(groups, func(broker assign.BrokerID, batch []string, answers map[string]Commits, failures Failures[string]) error {
 		request := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 		for _, id := range batch {
 			request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
@@ -116,10 +114,10 @@ func (c *Cluster) ShareStarts(ctx context.Context, groups []ListedGroup) (map[st
 }
 
 // SetCommits commits on behalf of a group. Its coordinator refuses while it has members.
-func (c *Cluster) SetCommits(ctx context.Context, group ListedGroup, commits Commits) Failures[assign.TopicPartition] {
+func (c *Cluster) SetCommits(ctx context.Context, group string, commits Commits) Failures[assign.TopicPartition] {
 	partitions := slices.SortedFunc(maps.Keys(commits), assign.TopicPartition.Compare)
 	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.Generation, request.RetentionTimeMillis = group.ID, -1, -1
+	request.Group, request.Generation, request.RetentionTimeMillis = group, -1, -1
 	for _, share := range numbersByTopic(partitions) {
 		topic := kmsg.OffsetCommitRequestTopic{Topic: share.topic}
 		for _, number := range share.items {
@@ -128,8 +126,25 @@ func (c *Cluster) SetCommits(ctx context.Context, group ListedGroup, commits Com
 		}
 		request.Topics = append(request.Topics, topic)
 	}
+	var reply *kmsg.OffsetCommitResponse
+	err := c.retry(ctx, func(ctx context.Context) error {
+		coordinator, err := c.findCoordinator(ctx, group)
+		if err != nil {
+			return err
+		}
+		if reply, err = sendTo[*kmsg.OffsetCommitResponse](ctx, c, coordinator, request); err != nil {
+			return err
+		}
+		for _, topic := range reply.Topics {
+			for _, p := range topic.Partitions {
+				if err := refusal(request, p.ErrorCode, nil); CoordinatorChanging(err) {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 	failures := Failures[assign.TopicPartition]{}
-	reply, err := askBroker[*kmsg.OffsetCommitResponse](ctx, c, group.Coordinator, request)
 	if err != nil {
 		failures.AddAll(partitions, err)
 		return failures

@@ -26,6 +26,7 @@ type ListedGroup struct {
 	Coordinator assign.BrokerID
 	Type        string // classic, consumer, share or streams; empty before Kafka 3.8
 	Protocol    string // consumer, connect and so on; empty if it never had a member
+	State       string // empty before Kafka 2.6
 }
 
 // GroupPartition is the partition of GroupsTopic that holds a group, by Java's string hash.
@@ -62,7 +63,7 @@ func (c *Cluster) ListGroups(ctx context.Context, brokers []assign.BrokerID) ([]
 		return func() {
 			failures.Add(broker, refusal(request, reply.ErrorCode, nil))
 			for _, group := range reply.Groups {
-				groups = append(groups, ListedGroup{group.Group, broker, strings.ToLower(group.GroupType), group.ProtocolType})
+				groups = append(groups, ListedGroup{group.Group, broker, strings.ToLower(group.GroupType), group.ProtocolType, group.GroupState})
 			}
 		}
 	})
@@ -117,7 +118,7 @@ func probeGroups(partitions int) []string {
 }
 
 // SeesEveryGroup is ErrDenied where ListGroups silently keeps to the groups
-// that the caller's ACLs name. Brokers before 2.3 cannot tell.
+// that the caller's ACLs name.
 func (c *Cluster) SeesEveryGroup(ctx context.Context) error {
 	var allowed int32
 	switch {
@@ -138,8 +139,10 @@ func (c *Cluster) SeesEveryGroup(ctx context.Context) error {
 			return err
 		}
 		allowed = reply.AuthorizedOperations
-	default:
-		return nil
+	default: // before 2.3 brokers do not tell what is allowed
+		if hidden, err := c.MayHideGroups(ctx); err != nil || !hidden {
+			return err
+		}
 	}
 	if allowed != math.MinInt32 && allowed&(1<<kmsg.ACLOperationDescribe) == 0 {
 		return refusal(kmsg.NewPtrListGroupsRequest(), kerr.ClusterAuthorizationFailed.Code, nil)
@@ -152,7 +155,7 @@ const groupsPerRequest = 1000
 
 // eachCoordinator asks about groups in batches, all coordinators at once. ask
 // returns an answer or a failure for each group of its batch, or one error for all.
-func eachCoordinator[T any](groups []ListedGroup, batchSize int, ask func(broker assign.BrokerID, batch []string, answers map[string]T, failures Failures[string]) error) (map[string]T, Failures[string]) {
+func eachCoordinator[T any](groups []ListedGroup, ask func(broker assign.BrokerID, batch []string, answers map[string]T, failures Failures[string]) error) (map[string]T, Failures[string]) {
 	shares := map[assign.BrokerID][]string{}
 	for _, group := range groups {
 		shares[group.Coordinator] = append(shares[group.Coordinator], group.ID)
@@ -161,7 +164,7 @@ func eachCoordinator[T any](groups []ListedGroup, batchSize int, ask func(broker
 	eachBroker(shares, func(broker assign.BrokerID, share []string) func() {
 		answers, failures := map[string]T{}, Failures[string]{}
 		var lost error // a broker that failed once is not waited for again
-		for batch := range slices.Chunk(share, batchSize) {
+		for batch := range slices.Chunk(share, groupsPerRequest) {
 			if lost = ask(broker, batch, answers, failures); lost != nil {
 				break
 			}

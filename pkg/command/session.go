@@ -93,6 +93,17 @@ func Quote(text string) string {
 	if plainWord().MatchString(text) {
 		return text
 	}
+	if Printable(text) != text || strings.ContainsAny(text, "\t\n") { // these would not survive printing and pasting
+		var escaped strings.Builder
+		for _, b := range []byte(text) {
+			if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+				fmt.Fprintf(&escaped, `\%03o`, b)
+			} else {
+				escaped.WriteByte(b)
+			}
+		}
+		return "$'" + escaped.String() + "'"
+	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 

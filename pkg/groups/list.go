@@ -32,9 +32,11 @@ func (r *reader) list(ctx context.Context, state *cluster.State) []cluster.Liste
 
 // missing is the named groups that are not in the list.
 func (r *reader) missing(listed []cluster.ListedGroup) []string {
-	return slices.DeleteFunc(slices.Clone(r.only), func(id string) bool {
-		return slices.ContainsFunc(listed, func(group cluster.ListedGroup) bool { return group.ID == id })
-	})
+	present := map[string]bool{}
+	for _, group := range listed {
+		present[group.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.only), func(id string) bool { return present[id] })
 }
 
 func (r *reader) listAtLeaders(ctx context.Context, homes []cluster.Partition) []cluster.ListedGroup {

@@ -18,10 +18,22 @@ import (
 // named. ZooKeeper is read if the cluster has an address for it. The error is
 // for a cluster that cannot be asked at all; everything else is a gap. A
 // coordinator that is loading is given a second or two, a missing one no time.
+// A named topic that an ACL hides is a gap; for AllTopics, ask MayHideTopics.
 func Read(ctx context.Context, c *cluster.Cluster, topics cluster.Topics, only ...string) (*Survey, error) {
+	return read(ctx, c, topics, topics.With(cluster.GroupsTopic), only)
+}
+
+// ReadWhole is Read for all topics that spares a large cluster from describing
+// them: its State holds only __consumer_offsets.
+func ReadWhole(ctx context.Context, c *cluster.Cluster, only ...string) (*Survey, error) {
+	return read(ctx, c, cluster.AllTopics, cluster.Named(cluster.GroupsTopic), only)
+}
+
+func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Topics, only []string) (*Survey, error) {
+	only = slices.Compact(slices.Sorted(slices.Values(only)))
 	for pause := 100 * time.Millisecond; ; pause *= 2 {
 		r := reader{c: c, topics: topics, only: only, groups: map[string]*Group{}}
-		survey, err := r.read(ctx)
+		survey, err := r.read(ctx, described)
 		if err != nil || pause > time.Second || !cluster.CoordinatorChanging(survey.Err()) {
 			return survey, err
 		}
@@ -34,17 +46,20 @@ func Read(ctx context.Context, c *cluster.Cluster, topics cluster.Topics, only .
 type reader struct {
 	c      *cluster.Cluster
 	topics cluster.Topics
-	only   []string
+	only   []string // sorted
 	groups map[string]*Group
 	gaps   []Gap
 	// unserved holds the partitions of __consumer_offsets whose groups may be missing from the list.
 	unserved cluster.Failures[int32]
 }
 
-func (r *reader) wanted(id string) bool { return len(r.only) == 0 || slices.Contains(r.only, id) }
+func (r *reader) wanted(id string) bool {
+	_, named := slices.BinarySearch(r.only, id)
+	return named || len(r.only) == 0
+}
 
-func (r *reader) read(ctx context.Context) (*Survey, error) {
-	state, err := r.c.Metadata(ctx, r.topics.With(cluster.GroupsTopic))
+func (r *reader) read(ctx context.Context, described cluster.Topics) (*Survey, error) {
+	state, err := r.c.Metadata(ctx, described)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +101,7 @@ func (r *reader) readCommits(ctx context.Context, listed []cluster.ListedGroup) 
 			maps.DeleteFunc(commits, func(tp assign.TopicPartition, _ cluster.Commit) bool { return !r.topics.Includes(tp.Topic) })
 			r.groups[id].Kafka = commits
 		}
-		r.gaps = append(r.gaps, GapsOf(store, failures)...)
+		r.gaps = append(r.gaps, gapsOf(store, failures)...)
 	}
 	commits, failures := r.c.Commits(ctx, committing)
 	keep(Kafka, commits, failures)
@@ -112,7 +127,7 @@ func (r *reader) addZooKeeper(old []cluster.ZooKeeperGroup, err error, partition
 		group.ZooKeeper, group.ZooKeeperMembers = stored.Offsets, stored.Members
 		failures.Add(stored.ID, stored.Err)
 	}
-	r.gaps = append(r.gaps, GapsOf(ZooKeeper, failures)...)
+	r.gaps = append(r.gaps, gapsOf(ZooKeeper, failures)...)
 }
 
 // mayBeUnlisted reports whether a gap could be why no broker listed a group.

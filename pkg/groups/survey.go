@@ -17,6 +17,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Survey is the groups at about one moment. It is complete only if it has no Gaps.
@@ -36,6 +37,7 @@ type Group struct {
 	Kafka            cluster.Commits
 	ZooKeeper        map[assign.TopicPartition]int64
 	ZooKeeperMembers []string
+	Membership       cluster.Membership // empty until ReadMembers
 }
 
 // Shares reports whether it is a share group, whose members take turns at a partition.
@@ -114,9 +116,13 @@ func (g Gap) Subject() string {
 	case len(g.Groups) == 1:
 		return "group " + strconv.Quote(g.Groups[0])
 	case len(g.Groups) > 1:
-		return "groups " + firstFew(g.Groups, strconv.Quote)
+		return "groups " + command.Some(g.Groups)
 	case len(g.Partitions) > 0:
-		return "the groups in " + firstFew(g.Partitions, func(number int32) string { return fmt.Sprintf("%s-%d", cluster.GroupsTopic, number) })
+		var homes []assign.TopicPartition
+		for _, number := range g.Partitions {
+			homes = append(homes, assign.TopicPartition{Topic: cluster.GroupsTopic, Partition: number})
+		}
+		return "the groups in " + command.Some(homes)
 	}
 	return "some groups"
 }
@@ -126,18 +132,6 @@ func (g Gap) Error() string {
 }
 
 func (g Gap) Unwrap() error { return g.Cause }
-
-func firstFew[T any](things []T, name func(T) string) string {
-	const most = 3
-	var names []string
-	for _, thing := range things[:min(len(things), most)] {
-		names = append(names, name(thing))
-	}
-	if len(things) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(things)-most)
-	}
-	return strings.Join(names, ", ")
-}
 
 // byCause calls add once for each distinct cause, with the things that it befell.
 func byCause[K cmp.Ordered](failures cluster.Failures[K], add func([]K, error)) {
@@ -151,8 +145,8 @@ func byCause[K cmp.Ordered](failures cluster.Failures[K], add func([]K, error)) 
 	}
 }
 
-// GapsOf gathers the groups that failed for the same cause.
-func GapsOf(store Store, failures cluster.Failures[string]) (gaps []Gap) {
+// gapsOf gathers the groups that failed for the same cause.
+func gapsOf(store Store, failures cluster.Failures[string]) (gaps []Gap) {
 	byCause(failures, func(ids []string, cause error) { gaps = append(gaps, Gap{Store: store, Groups: ids, Cause: cause}) })
 	return gaps
 }

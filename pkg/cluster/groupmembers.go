@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/kafka-pipekit/pkg/assign"
+)
+
+// Membership is who is in a group. A classic group shows what its members
+// subscribe to and own only while it is Stable.
+type Membership struct {
+	State    string
+	Assignor string
+	Epoch    int32 // rises with each rebalance; 0 for a classic group, which does not tell
+	Members  []Member
+	// Opaque means that the members' subscriptions are not a consumer's, as in Connect.
+	Opaque bool
+}
+
+// Rebalancing reports whether partitions are changing hands.
+func (m Membership) Rebalancing() bool { return len(m.Members) > 0 && m.State != "Stable" }
+
+// Member is a running consumer.
+type Member struct {
+	ID         string                  `json:"member_id"`
+	InstanceID string                  `json:"instance_id,omitempty"` // a static member's, which outlasts a restart
+	ClientID   string                  `json:"client_id"`
+	Host       string                  `json:"host"`
+	Topics     []string                `json:"topics,omitempty"`  // sorted
+	Pattern    string                  `json:"pattern,omitempty"` // a classic member sends what its pattern matched instead
+	Owned      []assign.TopicPartition `json:"owned,omitempty"`   // sorted
+	// Generation is the one that a classic member last took part in, where its client tells.
+	Generation int32 `json:"-"`
+}
+
+func (m *Member) own(topic string, numbers []int32) {
+	for _, number := range numbers {
+		m.Owned = append(m.Owned, assign.TopicPartition{Topic: topic, Partition: number})
+	}
+}
+
+// Memberships describes groups of the classic and the consumer protocol, in a
+// request for each coordinator and protocol. Share and Streams-protocol groups
+// get only the state that they were listed with.
+func (c *Cluster) Memberships(ctx context.Context, groups []ListedGroup) (map[string]Membership, Failures[string]) {
+	var classic, modern []ListedGroup
+	listedOnly := map[string]Membership{}
+	for _, group := range groups {
+		switch {
+		case group.State == "Empty" || group.Type != "" && group.Type != "classic" && group.Type != "consumer":
+			listedOnly[group.ID] = Membership{State: group.State, Opaque: group.State != "Empty"}
+		case group.Type == "consumer":
+			modern = append(modern, group)
+		default:
+			classic = append(classic, group)
+		}
+	}
+	found, failures := c.classicMemberships(ctx, classic)
+	moreFound, moreFailures := c.modernMemberships(ctx, modern)
+	maps.Copy(found, moreFound)
+	maps.Copy(found, listedOnly)
+	maps.Copy(failures, moreFailures)
+	for _, membership := range found {
+		slices.SortFunc(membership.Members, func(a, b Member) int {
+			return cmp.Or(cmp.Compare(a.InstanceID, b.InstanceID), cmp.Compare(a.ID, b.ID))
+		})
+		for i := range membership.Members {
+			member := &membership.Members[i]
+			member.Topics = slices.Compact(slices.Sorted(slices.Values(member.Topics)))
+			slices.SortFunc(member.Owned, assign.TopicPartition.Compare)
+		}
+	}
+	return found, failures
+}
+
+// unlessGone takes a group that was deleted since it was listed for an empty one.
+func unlessGone(err error) error {
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (c *Cluster) classicMemberships(ctx context.Context, groups []ListedGroup) (map[string]Membership, Failures[string]) {
+	return eachCoordinator(groups, func(broker assign.BrokerID, batch []string, answers map[string]Membership, failures Failures[string]) error {
+		request := &kmsg.DescribeGroupsRequest{Groups: batch}
+		reply, err := askBroker[*kmsg.DescribeGroupsResponse](ctx, c, broker, request)
+		if err != nil {
+			return err
+		}
+		for _, group := range reply.Groups {
+			failures.Add(group.Group, unlessGone(refusal(request, group.ErrorCode, group.ErrorMessage)))
+			membership := Membership{State: group.State, Assignor: group.Protocol, Opaque: group.ProtocolType != "consumer" && len(group.Members) > 0}
+			for _, described := range group.Members {
+				member := Member{ID: described.MemberID, InstanceID: orEmpty(described.InstanceID), ClientID: described.ClientID, Host: described.ClientHost}
+				if !membership.Opaque && group.State == "Stable" {
+					membership.Opaque = member.readClassic(described) != nil
+				}
+				membership.Members = append(membership.Members, member)
+			}
+			answers[group.Group] = membership
+		}
+		return nil
+	})
+}
+
+func (m *Member) readClassic(described kmsg.DescribeGroupsResponseGroupMember) error {
+	// Some clients claim a version whose later fields they leave out. The topics come first.
+	var subscription kmsg.ConsumerMemberMetadata
+	if err := subscription.ReadFrom(described.ProtocolMetadata); err != nil {
+		const versionBytes = 2
+		asVersion0 := append(make([]byte, versionBytes), described.ProtocolMetadata[min(versionBytes, len(described.ProtocolMetadata)):]...)
+		if err := subscription.ReadFrom(asVersion0); err != nil {
+			return err
+		}
+	}
+	m.Topics, m.Generation = subscription.Topics, subscription.Generation
+	if len(described.MemberAssignment) == 0 {
+		return nil
+	}
+	var assignment kmsg.ConsumerMemberAssignment
+	if err := assignment.ReadFrom(described.MemberAssignment); err != nil {
+		return err
+	}
+	for _, topic := range assignment.Topics {
+		m.own(topic.Topic, topic.Partitions)
+	}
+	return nil
+}
+
+func (c *Cluster) modernMemberships(ctx context.Context, groups []ListedGroup) (map[string]Membership, Failures[string]) {
+	return eachCoordinator(groups, func(broker assign.BrokerID, batch []string, answers map[string]Membership, failures Failures[string]) error {
+		request := &kmsg.ConsumerGroupDescribeRequest{Groups: batch}
+		reply, err := askBroker[*kmsg.ConsumerGroupDescribeResponse](ctx, c, broker, request)
+		if err != nil {
+			return err
+		}
+		for _, group := range reply.Groups {
+			failures.Add(group.Group, unlessGone(refusal(request, group.ErrorCode, group.ErrorMessage)))
+			membership := Membership{State: group.State, Assignor: group.AssignorName, Epoch: group.AssignmentEpoch}
+			for _, described := range group.Members {
+				member := Member{
+					ID: described.MemberID, InstanceID: orEmpty(described.InstanceID), ClientID: described.ClientID, Host: described.ClientHost,
+					Topics: described.SubscribedTopics, Pattern: orEmpty(described.SubscribedTopicRegex),
+				}
+				for _, topic := range described.Assignment.TopicPartitions {
+					member.own(topic.Topic, topic.Partitions)
+				}
+				membership.Members = append(membership.Members, member)
+			}
+			answers[group.Group] = membership
+		}
+		return nil
+	})
+}
+
+// findCoordinator has the brokers create GroupsTopic if there is none, so it is not for reading.
+func (c *Cluster) findCoordinator(ctx context.Context, group string) (broker assign.BrokerID, err error) {
+	request := &kmsg.FindCoordinatorRequest{CoordinatorKey: group, CoordinatorKeys: []string{group}}
+	_, err = askAny(ctx, c, request, func(reply *kmsg.FindCoordinatorResponse) error {
+		code, message := reply.ErrorCode, reply.ErrorMessage
+		broker = reply.NodeID
+		for _, found := range reply.Coordinators {
+			broker, code, message = found.NodeID, found.ErrorCode, found.ErrorMessage
+		}
+		return refusal(request, code, message)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("no coordinator for group %q: %w", group, err)
+	}
+	return broker, nil
+}
+
+// RunsOnZooKeeper reports whether the brokers use ZooKeeper, so that old consumers could too.
+func (c *Cluster) RunsOnZooKeeper() bool { return !c.supports(kmsg.DescribeQuorum) }
