@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command"
+	"example.com/kafka-pipekit/pkg/groups"
+)
+
+// findings is what the cluster says about the leaderless partitions in scope.
+type findings struct {
+	state   *cluster.State // holds the whole of each topic with an outage
+	outages []outage       // by topic and partition
+	limits  limits
+	// commits waits for the groups' positions, which are read meanwhile.
+	commits func() commits
+}
+
+// commits is where groups stand, as far as that could be read.
+type commits struct {
+	positions map[assign.TopicPartition][]groups.Position
+	gap       error
+}
+
+// commitPatience keeps a coordinator that does not answer from holding up the rest.
+const commitPatience = 4 * time.Second
+
+// examine only reads. On a healthy cluster it costs one request.
+func (r *run) examine(ctx context.Context) (*findings, error) {
+	state, err := r.cluster.Metadata(ctx, r.scope.topicsToRead())
+	if err != nil {
+		return nil, err
+	}
+	if err := r.scope.check(state); err != nil {
+		return nil, err
+	}
+	f := &findings{state: state, commits: func() commits { return commits{} }}
+	leaderless := r.scope.leaderless(state)
+	if len(leaderless) == 0 {
+		return f, nil
+	}
+	topics := cluster.TopicsOf(leaderless)
+	f.commits = sync.OnceValue(func() commits { return r.readCommits(ctx, topics) })
+	go f.commits()
+	if f.state, err = r.cluster.Describe(ctx, topics); err != nil { // without a controller the logs can still be compared
+		f.state, state.MovesUnknown = state, err
+	}
+	leaderless = r.scope.leaderless(f.state)
+	eligible, err := r.cluster.EligibleLeaders(ctx, leaderless)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the eligible leader replicas: %w", err)
+	}
+	if f.limits, err = r.readLimits(ctx, f.state); err != nil {
+		return nil, err
+	}
+	for _, tp := range leaderless {
+		o := outage{Partition: f.state.Partition(tp), eligible: eligible[tp]}
+		for _, id := range survivorsOf(f.state, o.Partition) {
+			o.survivors = append(o.survivors, survivor{broker: id, unmeasured: errNotAsked})
+		}
+		f.outages = append(f.outages, o)
+	}
+	r.measure(ctx, f)
+	return f, ctx.Err()
+}
+
+var errNotAsked = errors.New("not asked")
+
+func survivorsOf(state *cluster.State, p *cluster.Partition) (alive []assign.BrokerID) {
+	for _, id := range p.Replicas {
+		if state.Serves(p, id) {
+			alive = append(alive, id)
+		}
+	}
+	return alive
+}
+
+// measure gives a broker that has only just started a moment to open its logs.
+func (r *run) measure(ctx context.Context, f *findings) {
+	deadline := time.Now().Add(time.Second)
+	for {
+		shares := map[assign.BrokerID][]assign.TopicPartition{}
+		f.eachUnmeasured(func(replica cluster.Replica, _ *survivor) {
+			shares[replica.Broker] = append(shares[replica.Broker], replica.TopicPartition)
+		})
+		tails, failures := r.cluster.Tails(ctx, f.state, shares)
+		f.eachUnmeasured(func(replica cluster.Replica, s *survivor) { s.Tail, s.unmeasured = tails[replica], failures[replica] })
+		if len(failures) == 0 || time.Now().After(deadline) || command.Sleep(ctx, 250*time.Millisecond) != nil {
+			return
+		}
+	}
+}
+
+func (f *findings) eachUnmeasured(do func(cluster.Replica, *survivor)) {
+	for _, o := range f.outages {
+		for i := range o.survivors {
+			if s := &o.survivors[i]; s.unmeasured != nil {
+				do(cluster.Replica{TopicPartition: o.TopicPartition, Broker: s.broker}, s)
+			}
+		}
+	}
+}
+
+func (r *run) readLimits(ctx context.Context, state *cluster.State) (l limits, err error) {
+	l.oldController = !r.cluster.HasReassignmentAPI()
+	if l.unlistable, err = r.cluster.Unlistable(ctx, state); err != nil {
+		return l, fmt.Errorf("cannot list the registered brokers: %w", err)
+	}
+	if l.cannotReorder = state.MovesUnknown; l.cannotReorder == nil && l.oldController {
+		var moves map[assign.TopicPartition]cluster.Move
+		if moves, l.cannotReorder = r.cluster.Moves(ctx); len(moves) > 0 {
+			l.cannotReorder = errors.New("a move is under way, and before Kafka 2.4 there is only one at a time")
+		}
+	}
+	return l, nil
+}
+
+func (r *run) readCommits(ctx context.Context, topics cluster.Topics) commits {
+	ctx, cancel := context.WithTimeout(ctx, commitPatience)
+	defer cancel()
+	survey, err := groups.Read(ctx, r.cluster, topics)
+	if err != nil {
+		return commits{gap: fmt.Errorf("cannot read the groups: %w", err)}
+	}
+	return commits{survey.Positions(), survey.Err()}
+}
+
+// weighCommits notes how far consumers have read in each partition.
+func (f *findings) weighCommits() {
+	positions := f.commits().positions
+	for i := range f.outages {
+		o := &f.outages[i]
+		for _, position := range positions[o.TopicPartition] {
+			o.furthestCommit = assign.Known(max(o.furthestCommit.Value, position.Offset))
+		}
+	}
+}
+
+// minISR reads min.insync.replicas for the topics of these partitions.
+func (r *run) minISR(ctx context.Context, partitions []assign.TopicPartition) (map[string]int, error) {
+	const key = "min.insync.replicas"
+	resources := make([]cluster.Resource, len(partitions))
+	for i, tp := range partitions {
+		resources[i] = cluster.TopicResource(tp.Topic)
+	}
+	configs, failures := r.cluster.Configs(ctx, resources, key)
+	minimums := map[string]int{}
+	for resource, settings := range configs {
+		minimum, err := settings.Int(key)
+		minimums[resource.Name] = int(minimum)
+		failures.Add(resource, err)
+	}
+	if err := failures.Err(); err != nil {
+		return minimums, fmt.Errorf("cannot read %s of %w", key, err)
+	}
+	return minimums, nil
+}

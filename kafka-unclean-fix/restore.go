@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// Why a replica order is not back yet.
+var (
+	errStillLeaderless = errors.New("a dead broker is being dropped from it, which needs a leader")
+	errCatchingUp      = errors.New("the other survivors are still catching up")
+	errListsDead       = errors.New("before Kafka 2.4 a list that has a dead broker cannot be reordered")
+	errNotShownYet     = errors.New("the brokers do not show the original order yet")
+)
+
+// restoreOrders puts the original replica lists back and reads them back. It
+// goes on, briefly, after ctx has ended. What it cannot finish stays on record.
+func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
+	lasting, started := context.WithoutCancel(ctx), time.Now()
+	sent := map[assign.TopicPartition]bool{}
+	records := slices.DeleteFunc(r.book.sorted(), func(rec *record) bool {
+		rec.finished = rec.finished || rec.Order == nil
+		return rec.finished
+	})
+	for pause := 2 * time.Millisecond; len(records) > 0; pause = min(2*pause, 250*time.Millisecond) {
+		if err := r.restoreOnce(lasting, records, sent); err != nil {
+			return fmt.Errorf("cannot restore the replica order: %w", err)
+		}
+		records = slices.DeleteFunc(records, func(rec *record) bool {
+			// A list with a dead broker may be a stale view of a move that has just dropped it.
+			passing := []error{errCatchingUp, errNotShownYet, errListsDead, cluster.ErrBusy}
+			return !slices.ContainsFunc(passing, func(err error) bool { return errors.Is(rec.unfinished, err) })
+		})
+		if waited := time.Since(started); len(records) == 0 || waited > patience || waited > briefly && ctx.Err() != nil {
+			break
+		}
+		time.Sleep(pause)
+	}
+	return nil
+}
+
+func (r *run) restoreOnce(ctx context.Context, records []*record, sent map[assign.TopicPartition]bool) error {
+	state, topicIDs, err := r.describeRecorded(ctx, records)
+	if err != nil {
+		return err
+	}
+	old := !r.cluster.HasReassignmentAPI()
+	var lists []assign.Partition
+	var foreign []assign.TopicPartition
+	inPlace := map[assign.TopicPartition]bool{}
+	for _, rec := range records {
+		p := state.Partition(rec.TopicPartition)
+		if p == nil || cluster.Recreated(rec.TopicID, topicIDs[rec.Topic]) || !rec.explains(p.Target()) {
+			rec.finished, rec.unfinished, rec.final = true, nil, nil
+			foreign = append(foreign, rec.TopicPartition)
+			continue
+		}
+		rec.final = rec.wayBack(state, p)
+		rec.unfinished = rec.obstacle(state, p, old)
+		rec.finished, inPlace[rec.TopicPartition] = rec.unfinished == nil, rec.unfinished == nil
+		// A list that looks untouched may come from a broker that has not heard of the temporary one.
+		unproven := rec.finished && !old && !sent[rec.TopicPartition]
+		if unproven || errors.Is(rec.unfinished, errNotShownYet) && (!sent[rec.TopicPartition] || !slices.Equal(p.Target(), rec.final)) {
+			lists = append(lists, assign.Partition{TopicPartition: rec.TopicPartition, Replicas: rec.final})
+		}
+	}
+	if len(foreign) > 0 {
+		r.session.Warnf("the replicas of %s have been changed by someone else, and are left as they are", command.Some(foreign))
+	}
+	refusals := r.cluster.Reassign(ctx, lists)
+	for _, list := range lists {
+		err := refusals[list.TopicPartition]
+		if sent[list.TopicPartition] = err == nil; err != nil && (!inPlace[list.TopicPartition] || cluster.Transient(err)) {
+			rec := r.book.records[list.TopicPartition]
+			rec.finished, rec.unfinished = false, err
+		}
+	}
+	return nil
+}
+
+func (r *run) describeRecorded(ctx context.Context, records []*record) (*cluster.State, map[string]string, error) {
+	var topics []string
+	for _, rec := range records {
+		topics = append(topics, rec.Topic)
+	}
+	topics = slices.Compact(topics)
+	state, err := r.cluster.Describe(ctx, cluster.Named(topics...))
+	if err != nil {
+		return nil, nil, err
+	}
+	if state.MovesUnknown != nil {
+		return nil, nil, state.MovesUnknown
+	}
+	for topic, err := range state.Absent {
+		if !errors.Is(err, cluster.ErrUnknownTopic) {
+			return nil, nil, fmt.Errorf("topic %s: %w", topic, err)
+		}
+	}
+	topicIDs, err := r.cluster.Incarnations(ctx, state, topics)
+	return state, topicIDs, err
+}
+
+// explains reports whether a replica list is the original, the temporary one,
+// or a stage between them, rather than somebody else's work.
+func (r *record) explains(list []assign.BrokerID) bool {
+	missing := assign.Without(r.Original, list)
+	if len(list) == 0 || !assign.ContainsAll(slices.Concat(r.Original, r.Order), list) || !assign.ContainsAll(r.Dropped, missing) {
+		return false
+	}
+	return startsWith(list, r.Order) || slices.Equal(list, assign.Without(r.Original, missing)) ||
+		slices.Equal(list, assign.Without(r.Order, assign.Without(r.Order, r.Original))) // KRaft keeps a departing replica out of the target
+}
+
+// wayBack is the original list, less the brokers that were dropped and are still dead.
+func (r *record) wayBack(state *cluster.State, p *cluster.Partition) []assign.BrokerID {
+	gone := assign.Without(r.Dropped, slices.Concat(p.Target(), state.LiveIDs()))
+	return assign.Without(r.Original, gone)
+}
+
+// obstacle is nil once the partition has its final list.
+func (r *record) obstacle(state *cluster.State, p *cluster.Partition, oldController bool) error {
+	switch {
+	case p.Leader == assign.NoLeader && (r.lacks() != nil || oldController && p.Move != nil):
+		return errStillLeaderless
+	case oldController && p.Move != nil:
+		return errCatchingUp
+	case slices.Equal(p.Target(), r.final) && startsWith(p.Replicas, r.final):
+		return nil
+	case oldController && !assign.ContainsAll(state.LiveIDs(), r.final):
+		return errListsDead
+	}
+	return errNotShownYet
+}
+
+func startsWith(list, start []assign.BrokerID) bool {
+	return len(list) >= len(start) && slices.Equal(list[:len(start)], start)
+}
