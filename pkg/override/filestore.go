@@ -32,6 +32,8 @@ type fileStore struct{ path string }
 
 func (s fileStore) String() string { return s.path }
 
+func (s fileStore) prepare(context.Context) error { return os.MkdirAll(filepath.Dir(s.path), 0o700) }
+
 func (s fileStore) read(context.Context) ([]entry, bool, error) {
 	data, err := os.ReadFile(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -52,7 +54,7 @@ func (s fileStore) read(context.Context) ([]entry, bool, error) {
 }
 
 func (s fileStore) write(ctx context.Context, entries []entry) error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+	if err := s.prepare(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -76,5 +78,14 @@ func (s fileStore) write(ctx context.Context, entries []entry) error {
 			data = append(append(data, entry.value...), '\n')
 		}
 	}
-	return renameio.WriteFile(s.path, data, 0o600)
+	if err := renameio.WriteFile(s.path, data, 0o600); err != nil {
+		return err
+	}
+	// The config changes next, so the rename has to outlast a power cut.
+	dir, err := os.Open(filepath.Dir(s.path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
 }

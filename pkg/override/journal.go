@@ -20,7 +20,7 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
-// keepClosed is how long a closed record stays before a later write removes it.
+// keepClosed is how long a closed record stays before a later Set removes it.
 const keepClosed = time.Hour
 
 // Options says where a run keeps its records, and under what name.
@@ -149,24 +149,20 @@ func (j *Journal) histories() map[Target]history {
 	return histories
 }
 
-func (j *Journal) write(ctx context.Context, records []Record) error {
+func (j *Journal) write(ctx context.Context, records []Record, removed ...string) error {
 	if len(records) == 0 {
 		return nil
 	}
 	var entries []entry
-	written := map[string]bool{}
+	for _, key := range removed { // first, since one of them may be written anew
+		entries = append(entries, entry{key: key})
+	}
 	for _, record := range records {
 		value, err := json.Marshal(record)
 		if err != nil {
 			return err
 		}
-		entries, written[record.storageKey()] = append(entries, entry{record.storageKey(), value}), true
-	}
-	for key, record := range j.records {
-		if !written[key] && !record.open() && time.Since(record.Closed) > keepClosed {
-			entries = append(entries, entry{key: key})
-			delete(j.records, key)
-		}
+		entries = append(entries, entry{record.storageKey(), value})
 	}
 	if err := j.store.write(ctx, entries); err != nil {
 		return j.storeError("write", err)
@@ -175,6 +171,18 @@ func (j *Journal) write(ctx context.Context, records []Record) error {
 		j.remember(record)
 	}
 	return nil
+}
+
+// sweep drops the records that were closed long ago, and returns their keys. It
+// needs a view that has just been refreshed: a resumed run opens its key again.
+func (j *Journal) sweep() (keys []string) {
+	for key, record := range j.records {
+		if !record.open() && time.Since(record.Closed) > keepClosed {
+			keys = append(keys, key)
+			delete(j.records, key)
+		}
+	}
+	return keys
 }
 
 func (j *Journal) storeError(verb string, err error) error {

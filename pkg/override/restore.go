@@ -11,21 +11,6 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
-// Outcome is what became of one config in a restore.
-type Outcome string
-
-// After the first three the records are closed. After the others they stay
-// pending, except that a throttle which is no longer ours is given up.
-const (
-	Restored  Outcome = "restored"
-	Shared    Outcome = "left to another run" // a throttle; our part is undone
-	Gone      Outcome = "topic deleted"
-	Changed   Outcome = "changed by someone else"
-	Recreated Outcome = "topic deleted and recreated"
-	Waiting   Outcome = "broker down"
-	Failed    Outcome = "failed"
-)
-
 // Result is the outcome for one config.
 type Result struct {
 	Target
@@ -44,8 +29,18 @@ type Result struct {
 // An error means only that the journal could not be brought up to date, and a
 // later restore will do that.
 func (j *Journal) Restore(ctx context.Context, records []Record, force bool) ([]Result, error) {
+	return j.restore(ctx, records, force, 4*j.cluster.Timeout())
+}
+
+// RestoreBriefly is Restore for a caller with something else to watch: each
+// turn to the journal gets only so much time.
+func (j *Journal) RestoreBriefly(ctx context.Context, records []Record, patience time.Duration) ([]Result, error) {
+	return j.restore(ctx, records, false, patience)
+}
+
+func (j *Journal) restore(ctx context.Context, records []Record, force bool, patience time.Duration) ([]Result, error) {
 	ctx = context.WithoutCancel(ctx)
-	r := restoration{journal: j, force: force, ending: map[Target]history{}, results: map[Target]Result{}, closing: map[Target]history{}}
+	r := restoration{journal: j, force: force, patience: patience, ending: map[Target]history{}, results: map[Target]Result{}, closing: map[Target]history{}}
 	for _, record := range records {
 		r.ending[record.Target] = append(r.ending[record.Target], record)
 	}
@@ -78,6 +73,7 @@ func (j *Journal) Restore(ctx context.Context, records []Record, force bool) ([]
 type restoration struct {
 	journal    *Journal
 	force      bool
+	patience   time.Duration      // for the journal
 	ending     map[Target]history // the records that the caller wants undone
 	results    map[Target]Result
 	closing    map[Target]history
@@ -93,7 +89,9 @@ func (r *restoration) putBack(ctx context.Context, targets []Target, consultJour
 	}
 	current := j.readValues(ctx, targets, failures)
 	if consultJournal {
-		r.journalErr = j.refresh(ctx)
+		brief, cancel := context.WithTimeout(ctx, r.patience)
+		r.journalErr = j.refresh(brief)
+		cancel()
 	}
 	histories, wanted := j.histories(), map[Target]value{}
 	for target, found := range current {
@@ -148,74 +146,31 @@ func (r *restoration) close(ctx context.Context) error {
 	if r.journalErr != nil {
 		return r.journalErr
 	}
+	ctx, cancel := context.WithTimeout(ctx, r.patience)
+	defer cancel()
 	if err := r.journal.Forget(ctx, closing); err != nil {
 		return err
 	}
-	var late []Record
-	for target, current := range r.journal.readValues(ctx, restored, cluster.Failures[Target]{}) {
-		if current != r.results[target].Original {
-			late = append(late, r.closing[target].where(func(record Record) bool { return record.set(current) })...)
-		}
+	return r.reopenLate(ctx, restored)
+}
+
+// reopenLate keeps the original on record wherever a restored config has
+// changed again and no open record accounts for that.
+func (r *restoration) reopenLate(ctx context.Context, restored []Target) error {
+	changed := r.journal.readValues(ctx, restored, cluster.Failures[Target]{})
+	maps.DeleteFunc(changed, func(target Target, current value) bool { return current == r.results[target].Original })
+	if len(changed) == 0 {
+		return nil
 	}
-	for _, record := range late {
-		result := r.results[record.Target]
-		result.Outcome, result.Err = Failed, errors.New("another run set it again at the same moment")
-		r.results[record.Target] = result
+	_ = r.journal.refresh(ctx) // without it, more is reopened than need be
+	histories := r.journal.histories()
+	var late []Record
+	for target, current := range changed {
+		if _, explained := histories[target].explaining(current); !explained {
+			result := r.results[target]
+			result.Outcome, result.Err = Failed, errors.New("it was set again at the same moment")
+			r.results[target], late = result, append(late, r.closing[target]...)
+		}
 	}
 	return r.journal.write(ctx, late)
-}
-
-type plannedUndo struct {
-	outcome  Outcome
-	original value
-	value    value   // what to write
-	closing  history // the records that end with it
-}
-
-// merged is the open records of a target, with those that the journal lacks or has closed.
-func merged(ending, records history) history {
-	all := records.open()
-	for _, record := range ending {
-		if !all.hasRun(record.Run) {
-			all = append(history{record}, all...)
-		}
-	}
-	return all
-}
-
-func (h history) hasRun(run string) bool {
-	return slices.ContainsFunc(h, func(r Record) bool { return r.Run == run })
-}
-
-// planUndo decides how to undo the ending records of one target.
-func planUndo(ending, records history, current value, topicID string, force bool, now time.Time) plannedUndo {
-	all := merged(ending, records)
-	valid := all.where(func(r Record) bool { return force || !cluster.Recreated(r.TopicID, topicID) })
-	basis, explained := valid.explaining(current)
-	if !explained {
-		basis = all[len(all)-1]
-	}
-	undo := plannedUndo{outcome: Restored, original: basis.Earlier(), value: basis.Earlier(), closing: all}
-	var staying history
-	if basis.IsThrottle() {
-		undo.closing = all.where(func(r Record) bool { return ending.hasRun(r.Run) })
-		staying = valid.where(func(r Record) bool { return !ending.hasRun(r.Run) })
-	}
-	switch {
-	case len(valid) == 0:
-		undo.outcome = Recreated
-	case !explained && !force:
-		undo.outcome = Changed
-	case basis.isList():
-		spent := except(slices.Concat(undo.closing.entries(), records.leftovers(now)), staying.entries())
-		if undo.value = editList(current, undo.original, spent, nil); len(staying) > 0 {
-			undo.outcome = Shared
-		}
-	case len(staying) > 0:
-		undo.outcome, undo.value = Shared, assign.Known(staying[len(staying)-1].Latest())
-	}
-	if (undo.outcome == Recreated || undo.outcome == Changed) && !basis.IsThrottle() {
-		undo.closing = nil
-	}
-	return undo
 }

@@ -3,37 +3,14 @@ package override
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
-// throttleLease keeps cron off a throttle whose moves are about to start.
-const throttleLease = 10 * time.Second
-
-// Why a temporary value was not set.
-var (
-	ErrChanged      = errors.New("someone else has changed it")
-	ErrPastDeadline = errors.New("its deadline has passed")
-	errUnconfirmed  = errors.New("the change was accepted, but the broker does not show it")
-)
-
-// Change is a temporary value.
-type Change struct {
-	Target
-	Value string
-	// Entries takes Value's place for a replica list: all the partition:broker
-	// pairs that the run now needs. Its earlier ones are taken out.
-	Entries []string
-	// Deadline is when cron should undo it. A throttle needs none: it is due
-	// once no move uses it.
-	Deadline time.Time
-}
+var errUnconfirmed = errors.New("the change was accepted, but the broker does not show it")
 
 // Set journals the changes, makes them and reads them back, in a number of
 // requests that does not depend on how many there are. With an error, no config
@@ -45,6 +22,14 @@ func (j *Journal) Set(ctx context.Context, changes []Change) (cluster.Failures[T
 	failures := cluster.Failures[Target]{}
 	if err := j.cluster.CanChangeConfigs(); err != nil {
 		return failures, err
+	}
+	if len(changes) == 0 {
+		return failures, nil
+	}
+	// Before the first read: a broker that has yet to hear of another run's new
+	// topic would call the journal empty, and that run's value the original.
+	if err := j.store.prepare(ctx); err != nil {
+		return failures, j.storeError("use", err)
 	}
 	for round := 0; len(changes) > 0; round++ {
 		unconfirmed, err := j.setOnce(ctx, changes, failures)
@@ -95,7 +80,7 @@ func (j *Journal) setOnce(ctx context.Context, changes []Change, failures cluste
 			wanted[change.Target] = planned.value
 		}
 	}
-	if err := j.write(ctx, slices.Concat(claims, superseded)); err != nil {
+	if err := j.write(ctx, slices.Concat(claims, superseded), j.sweep()...); err != nil {
 		return nil, err
 	}
 	for _, claim := range claims {
@@ -106,105 +91,41 @@ func (j *Journal) setOnce(ctx context.Context, changes []Change, failures cluste
 	}
 	// Interrupting a write would leave it to land after the clean-up.
 	written := j.writeValues(context.WithoutCancel(ctx), wanted, failures)
-	return j.confirmSet(ctx, written, wanted), j.reopen(ctx, written)
+	// A refused first claim could never be restored, for the same reason.
+	void := slices.DeleteFunc(claims, func(claim Record) bool {
+		return !changedNothing(failures[claim.Target]) || histories[claim.Target].open().hasRun(j.run)
+	})
+	unconfirmed = j.confirmSet(ctx, written, wanted)
+	return unconfirmed, errors.Join(j.reopen(context.WithoutCancel(ctx), written), j.Forget(ctx, void))
+}
+
+// changedNothing is true of the failures that leave no doubt.
+func changedNothing(err error) bool {
+	return errors.Is(err, ErrPastDeadline) || cluster.Rejected(err)
 }
 
 // trustedValues reads the configs and then the journal. A value that a run has
-// just undone may come from a stale cache, so it is given time to go.
+// just undone may come from a stale cache, so it is believed only once it has stayed.
 func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures cluster.Failures[Target]) (map[Target]value, error) {
-	read := func() (map[Target]value, error) {
-		values := j.readValues(ctx, targets, failures)
+	var suspects map[Target]value
+	var since time.Time
+	for pause := 5 * time.Millisecond; ; pause = min(3*pause, 250*time.Millisecond) {
+		unread, readAt := cluster.Failures[Target]{}, time.Now()
+		values := j.readValues(ctx, targets, unread)
 		if err := j.refresh(ctx); err != nil {
 			return nil, err
 		}
-		return values, j.damage()
-	}
-	values, err := read()
-	if err != nil {
-		return nil, err
-	}
-	histories := j.histories()
-	fresh := func(target Target, current value) bool { return !histories[target].mayBeStale(current, time.Now()) }
-	suspects := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(target Target) bool { return fresh(target, values[target]) })
-	if len(suspects) == 0 {
-		return values, nil
-	}
-	j.await(ctx, suspects, cacheLag, fresh)
-	return read()
-}
-
-func (h history) mayBeStale(current value, now time.Time) bool {
-	if _, explained := h.explaining(current); explained {
-		return false
-	}
-	return slices.ContainsFunc(h.justClosed(now), func(closed Record) bool {
-		if closed.isList() {
-			return editList(current, closed.Earlier(), closed.Values, nil) != current
+		histories, doubtful := j.histories(), maps.Clone(values)
+		maps.DeleteFunc(doubtful, func(target Target, current value) bool { return !histories[target].mayBeStale(current, time.Now()) })
+		if !maps.Equal(doubtful, suspects) {
+			suspects, since = doubtful, time.Now()
 		}
-		return closed.set(current) && closed.Earlier() != current
-	})
-}
-
-type plannedChange struct {
-	claim      Record
-	value      value
-	superseded []Record // open records that no longer describe the config
-}
-
-// planChange decides what to journal and what to write. held says that this
-// process has set the target before.
-func planChange(change Change, claim Record, current value, records history, held bool, now time.Time) (plannedChange, error) {
-	claim.Deadline = change.Deadline.UTC()
-	if change.IsThrottle() {
-		claim.Deadline = now.Add(throttleLease)
-	} else if now.After(change.Deadline) {
-		return plannedChange{}, ErrPastDeadline
-	}
-	valid := records.open().where(func(r Record) bool { return !cluster.Recreated(r.TopicID, claim.TopicID) })
-	earlier, explained := valid.explaining(current)
-	if held && !change.IsThrottle() && (!explained || !earlier.set(current)) {
-		return plannedChange{}, fmt.Errorf("%w to %s", ErrChanged, Describe(current))
-	}
-	switch {
-	case explained:
-		claim.Original = earlier.Original
-	case current.Known:
-		claim.Original, valid = &current.Value, nil
-	default:
-		valid = nil
-	}
-	ours := valid.where(func(r Record) bool { return r.Run == claim.Run }).entries()
-	planned := plannedChange{value: assign.Known(change.Value)}
-	if change.isList() {
-		others := valid.where(func(r Record) bool { return r.Run != claim.Run })
-		spent := slices.Concat(ours, records.leftovers(now))
-		if len(valid) == 0 {
-			spent = nil
+		if len(suspects) == 0 || readAt.Sub(since) > cacheLag {
+			maps.Copy(failures, unread)
+			return values, j.damage()
 		}
-		planned.value = editList(current, claim.Earlier(), except(spent, others.entries()), change.Entries)
-		// Spent entries stay on record until the config is seen without them.
-		present := setOf(entriesOf(current))
-		ours = slices.DeleteFunc(ours, func(entry string) bool { return !present[entry] })
-		claim.Values = slices.Concat(change.Entries, except(ours, change.Entries))
-	} else {
-		claim.Values = append(except(ours, []string{change.Value}), change.Value)
+		time.Sleep(pause)
 	}
-	for _, record := range records.open() {
-		if record.Run != claim.Run && !slices.ContainsFunc(valid, func(r Record) bool { return r.Run == record.Run }) {
-			record.Closed = now
-			planned.superseded = append(planned.superseded, record)
-		}
-	}
-	planned.claim = claim
-	return planned, nil
-}
-
-// Describe spells an override for people.
-func Describe(override assign.Optional[string]) string {
-	if !override.Known {
-		return "no override"
-	}
-	return strconv.Quote(override.Value)
 }
 
 // confirmSet accepts another run's value too: the later write wins, and both are on record.
@@ -241,7 +162,8 @@ func (j *Journal) reopen(ctx context.Context, written []Target) error {
 	}
 	var reopened []Record
 	for _, target := range written {
-		if claim := j.held[target]; !j.records[claim.storageKey()].open() {
+		claim := j.held[target]
+		if stored, found := j.records[claim.storageKey()]; !found || !stored.open() {
 			reopened = append(reopened, claim)
 		}
 	}

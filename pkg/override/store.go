@@ -10,6 +10,8 @@ type entry struct {
 
 // store keeps entries in one order that all runs see.
 type store interface {
+	// prepare creates the store if need be.
+	prepare(ctx context.Context) error
 	// read returns what was written since the last read. With whole, the
 	// entries replace all that was read before.
 	read(ctx context.Context) (entries []entry, whole bool, err error)

@@ -41,11 +41,8 @@ func (s *topicStore) read(ctx context.Context) ([]entry, bool, error) {
 }
 
 func (s *topicStore) write(ctx context.Context, entries []entry) error {
-	if !s.checked {
-		if err := s.prepare(ctx); err != nil {
-			return err
-		}
-		s.checked = true
+	if err := s.prepare(ctx); err != nil {
+		return err
 	}
 	records := make([]cluster.Record, len(entries))
 	for i, entry := range entries {
@@ -55,8 +52,16 @@ func (s *topicStore) write(ctx context.Context, entries []entry) error {
 	return err
 }
 
-// prepare creates the topic, or makes sure that the one there keeps its records.
-func (s *topicStore) prepare(ctx context.Context) error {
+func (s *topicStore) prepare(ctx context.Context) (err error) {
+	if !s.checked {
+		err = s.createOrCheck(ctx)
+		s.checked = err == nil
+	}
+	return err
+}
+
+// createOrCheck creates the topic, or makes sure that the one there keeps its records.
+func (s *topicStore) createOrCheck(ctx context.Context) error {
 	const policy = "cleanup.policy"
 	resource := cluster.TopicResource(JournalTopic)
 	configs, failures := s.cluster.Configs(ctx, []cluster.Resource{resource}, policy)

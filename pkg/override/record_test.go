@@ -1,0 +1,131 @@
+package override
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+)
+
+// The fixture is what released tools have stored. It must never be edited.
+func TestVersion1OpensWhole(t *testing.T) {
+	want := []Record{{
+		Version: 1, ClusterID: "q1Sh", Run: "K7MPZ2QH4XWA", Target: retention, TopicID: "Zk3vQ0n5TQO1c9sWm2b7dA",
+		Original: new("86400000"), Values: []string{"1800000", "3600000"},
+		Deadline: time.Date(2027, 1, 2, 15, 0, 0, 0, time.UTC), Owner: "ops@bastion",
+	}, {
+		Version: 1, ClusterID: "q1Sh", Run: "9f2c41d07be3", Target: rate, Values: []string{"50000000"},
+		Deadline: time.Date(2027, 1, 2, 9, 0, 10, 0, time.UTC), Owner: "ops@bastion", Closed: time.Date(2027, 1, 2, 9, 30, 0, 5e8, time.UTC),
+	}}
+	keys := []string{"K7MPZ2QH4XWA/topic/orders/retention.ms", "9f2c41d07be3/broker/3/leader.replication.throttled.rate"}
+	entries, _, err := fileStore{"testdata/version-1.jsonl"}.read(t.Context())
+	if err != nil || len(entries) != len(want) {
+		t.Fatalf("%d entries, %v", len(entries), err)
+	}
+	for i, stored := range entries {
+		got, err := decodeRecord(stored.value)
+		if diff := cmp.Diff(want[i], got); diff != "" || err != nil || stored.key != keys[i] {
+			t.Errorf("%s: %v %s", stored.key, err, diff)
+		}
+		if written, _ := json.Marshal(got); string(written) != string(stored.value) {
+			t.Errorf("written back as %s", written)
+		}
+	}
+}
+
+func TestDoubtfulRecordsAreRefused(t *testing.T) {
+	const rest = `"run":"a","resource":{"kind":"topic","name":"t"},"key":"retention.ms"`
+	for text, cause := range map[string]string{
+		`{"version":2,"run":{}}`:                    "needs a newer",
+		`{"version":1,` + rest + `}`:                "not an undo record", // must not pass for "inherited"
+		`{"original":null,` + rest + `}`:            "not an undo record",
+		`{"version":1,"original":5,` + rest + `}`:   "original",
+		`{"version":1,"original":null,` + rest[:20]: "unexpected end",
+	} {
+		if _, err := decodeRecord([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: %v, want %q", text, err, cause)
+		}
+	}
+}
+
+func fileJournal(dir, run string) *Journal {
+	return Open(new(cluster.Cluster), Options{StateDir: dir, Run: run})
+}
+
+func TestConcurrentWritersKeepEveryRecord(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new")
+	if pending, err := fileJournal(dir, "").Pending(t.Context()); err != nil || len(pending) > 0 {
+		t.Fatalf("%v, %v", pending, err)
+	}
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("reading created the directory")
+	}
+	var writers sync.WaitGroup
+	for i := range 8 {
+		writers.Go(func() {
+			if err := fileJournal(dir, "").write(t.Context(), []Record{record(fmt.Sprint(i), retention, nil, "1")}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	if pending, err := fileJournal(dir, "").Pending(t.Context()); err != nil || len(pending) != 8 {
+		t.Errorf("%d records, %v", len(pending), err)
+	}
+}
+
+func TestDamageIsKeptAndReported(t *testing.T) {
+	j := fileJournal(t.TempDir(), "")
+	if err := os.WriteFile(j.store.String(), []byte("{half a rec\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	foreign := record("b", retention, nil, "2")
+	foreign.ClusterID = "mirrored"
+	if err := j.write(t.Context(), []Record{record("a", retention, nil, "1"), foreign}); err != nil {
+		t.Fatal(err)
+	}
+	if pending, err := j.Pending(t.Context()); len(pending) != 1 || err == nil || !strings.Contains(err.Error(), "line 1") {
+		t.Errorf("%v, %v", pending, err)
+	}
+}
+
+func TestAnOldViewRemovesNoReopenedRecord(t *testing.T) {
+	dir := t.TempDir()
+	holder, resumed := fileJournal(dir, "holder"), fileJournal(dir, "plan")
+	reopened := record("plan", rate, nil, "1")
+	ended := reopened
+	ended.Closed = time.Now().Add(-2 * keepClosed)
+	for _, err := range []error{
+		resumed.write(t.Context(), []Record{ended}),
+		holder.refresh(t.Context()),
+		resumed.write(t.Context(), []Record{reopened}, resumed.sweep()...),
+		holder.Forget(t.Context(), []Record{record("holder", retention, nil, "1")}),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if pending, err := holder.Pending(t.Context()); err != nil || len(pending) != 1 || pending[0].Run != "plan" {
+		t.Errorf("%v, %v", pending, err)
+	}
+}
+
+func TestJournalBrokers(t *testing.T) {
+	live := []assign.Broker{{ID: 1, Rack: "a"}, {ID: 2, Rack: "a"}, {ID: 3, Rack: "b"}, {ID: 4, Rack: "c"}}
+	for _, c := range []struct{ avoid, want []assign.BrokerID }{
+		{nil, []int32{1, 3, 4}}, {[]int32{3}, []int32{1, 4, 2}}, {[]int32{1, 2, 3}, []int32{4}}, {[]int32{1, 2, 3, 4}, []int32{1, 3, 4}},
+	} {
+		if got := journalBrokers(live, c.avoid); !cmp.Equal(got, c.want) {
+			t.Errorf("avoiding %v: %v, want %v", c.avoid, got, c.want)
+		}
+	}
+}
