@@ -82,6 +82,13 @@ func checkPartitions(sorted []Partition, needReplicas bool, found *problems) {
 	}
 }
 
+// sound reports whether partitions are in order and pass their check.
+func sound(partitions []Partition) bool {
+	var found problems
+	checkPartitions(partitions, true, &found)
+	return found.count == 0 && inOrder(partitions)
+}
+
 func listedTwice(a, b *Partition) string {
 	if slices.Equal(a.Replicas, b.Replicas) {
 		return fmt.Sprintf("%s is listed twice; remove the duplicate", a.TopicPartition)

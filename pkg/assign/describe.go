@@ -37,7 +37,7 @@ func (r *describeReader) read(line passage, ended bool, rest string) error {
 	if !r.found() {
 		const shortestRow = len("Topic:t Partition:0 Leader:0 Replicas:0 Isr:")
 		r.topics = make(map[string]*describedTopic)
-		r.partitions = make([]Partition, 0, min(strings.Count(rest, "\n"), len(rest)/shortestRow, MaxPartitions)+1)
+		r.partitions = newPartitions(min(strings.Count(rest, "\n"), len(rest)/shortestRow, MaxPartitions) + 1)
 	}
 	if len(r.partitions) > MaxPartitions || len(r.topics) > MaxPartitions {
 		return errTooManyPartitions

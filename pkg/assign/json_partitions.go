@@ -12,7 +12,7 @@ import (
 )
 
 // batchSize is how many entries are read before their text is discarded.
-const batchSize = 8192
+const batchSize = 4096
 
 // outline finds where each entry of a list starts, and where the list ends. It
 // gives up just past the limit.
@@ -31,7 +31,7 @@ func (in *input) readPartitions(list passage, starts []int32) error {
 	if count > MaxPartitions {
 		return errTooManyPartitions
 	}
-	in.doc.Partitions = make([]Partition, count)
+	in.doc.Partitions = newPartitions(count)[:count]
 	readers := make([]entryReader, min(runtime.GOMAXPROCS(0), count/batchSize+1))
 	var group sync.WaitGroup
 	line := list.line + strings.Count(list.text[:starts[0]], "\n")
@@ -48,7 +48,10 @@ func (in *input) readPartitions(list passage, starts []int32) error {
 
 	var found problems
 	uneven := 0
+	in.sound = true
 	for i := range readers {
+		seam := count / len(readers) * i
+		in.sound = in.sound && !readers[i].doubtful && sound(in.doc.Partitions[max(seam-1, 0):min(seam+1, count)])
 		found.merge(readers[i].found)
 		uneven += readers[i].unevenLogDirs
 	}
@@ -66,6 +69,7 @@ type entryReader struct {
 	line          int   // the line number ...
 	counted       int32 // ... at this offset
 	found         problems
+	doubtful      bool // some partitions are out of order or fail their check
 	unevenLogDirs int
 	logDirs       []string
 	_             [64]byte // keeps two readers out of one cache line
@@ -84,8 +88,10 @@ func (r *entryReader) readShare(partitions []Partition, starts []int32, before i
 				r.found.addf("line %d, %s: %v", r.lineAt(starts[i]), name, err)
 			}
 		}
+		// Checking a batch while it is in the cache spares two passes over them all.
+		r.doubtful = r.doubtful || !sound(partitions[max(first-1, 0):end])
 		if r.lineAt(starts[end]); r.ownsText {
-			discard(r.list[starts[first]:starts[end]])
+			discard(r.list[starts[0]:starts[end]])
 		}
 	}
 }

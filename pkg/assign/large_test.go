@@ -16,7 +16,7 @@ import (
 // largeDocument spans several batches, so that it is read on several cores.
 func largeDocument() *Document {
 	doc := &Document{ClusterID: "q1Sh", Brokers: []Broker{{ID: 1, Rack: "a"}}}
-	for i := range 3*batchSize + 17 {
+	for i := range 6*batchSize + 17 {
 		doc.Partitions = append(doc.Partitions, Partition{
 			TopicPartition: TopicPartition{fmt.Sprintf("topic-%04d", i/50), int32(i % 50)},
 			Replicas:       []BrokerID{BrokerID(i), BrokerID(i + 1)},
@@ -52,6 +52,15 @@ func TestFaultsInALargeFileKeepTheirLinesAndOrder(t *testing.T) {
 	}
 	if _, _, err := Consume([]byte(strings.Join(lines, "\n"))); err == nil || err.Error() != want+"\n  and 3 more" {
 		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestARepeatIsFoundAtEverySeam(t *testing.T) {
+	count := len(largeDocument().Partitions)
+	for _, seam := range []int{1, batchSize, count / 4, count / 3, count / 2, count - 1} {
+		doc := largeDocument()
+		doc.Partitions[seam] = doc.Partitions[seam-1]
+		wantRefusal(t, canonical(t, doc), doc.Partitions[seam].String()+" is listed twice")
 	}
 }
 

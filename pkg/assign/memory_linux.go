@@ -14,16 +14,30 @@ func reserve(size int) []byte {
 	if err != nil {
 		return nil
 	}
+	advise(region, syscall.MADV_HUGEPAGE)
 	return region[:0]
+}
+
+// newPartitions asks for large pages, since taking a million partitions' memory
+// in small ones costs as much as filling it.
+func newPartitions(capacity int) []Partition {
+	partitions := make([]Partition, 0, capacity)
+	if size := capacity * int(unsafe.Sizeof(Partition{})); size > 8*smallInput {
+		advise(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(partitions))), size), syscall.MADV_HUGEPAGE)
+	}
+	return partitions
 }
 
 // discard gives the whole pages of text back to the system. Nothing may read
 // text afterwards.
 func discard(text string) {
-	data := unsafe.Slice(unsafe.StringData(text), len(text))
+	advise(unsafe.Slice(unsafe.StringData(text), len(text)), syscall.MADV_DONTNEED)
+}
+
+func advise(data []byte, advice int) {
 	page := os.Getpagesize()
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(data))) % uintptr(page))
 	if whole := (len(data) - skip) / page * page; whole > 0 {
-		_ = syscall.Madvise(data[skip:skip+whole], syscall.MADV_DONTNEED) // failure costs only memory
+		_ = syscall.Madvise(data[skip:skip+whole], advice) // failure costs only memory or time
 	}
 }

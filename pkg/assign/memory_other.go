@@ -6,4 +6,6 @@ package assign
 
 func reserve(int) []byte { return nil }
 
+func newPartitions(capacity int) []Partition { return make([]Partition, 0, capacity) }
+
 func discard(string) {}

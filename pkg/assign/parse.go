@@ -27,7 +27,7 @@ func (in *input) parseDocument(data []byte) (*Document, []string, error) {
 	case in.namesOnly():
 		return nil, nil, fmt.Errorf(`the input names partitions, as an election file does, but gives no "replicas" for %s or any other`, excerpt(in.doc.Partitions[0].String(), 260))
 	}
-	if err := in.doc.Check(); err != nil {
+	if err := in.check(true); err != nil {
 		return nil, nil, err
 	}
 	return &in.doc, in.notes, nil
@@ -38,6 +38,7 @@ type input struct {
 	doc      Document
 	topics   []string // not nil for a topics-to-move file
 	notes    []string
+	sound    bool // the partitions are known to be in order and to pass their check
 	ownsText bool // so that what has been read may be discarded
 }
 
@@ -63,8 +64,25 @@ func (in *input) parse(data []byte) error {
 	if err != nil {
 		return err
 	}
-	in.doc.Sort()
+	slices.SortFunc(in.doc.Brokers, compareBrokers)
+	if !in.sound {
+		in.doc.Sort()
+	}
 	return nil
+}
+
+func (in *input) check(needReplicas bool) error {
+	var found problems
+	in.doc.checkCluster(&found)
+	for _, topic := range in.topics {
+		if err := CheckTopicName(topic); err != nil {
+			found.addf("%v", err)
+		}
+	}
+	if !in.sound {
+		checkPartitions(in.doc.Partitions, needReplicas, &found)
+	}
+	return found.err()
 }
 
 func (in *input) readTerminalText(text string) error {

@@ -22,29 +22,21 @@ func ParseScope(data []byte) (*Scope, []string, error) {
 	if err := in.parse(data); err != nil {
 		return nil, nil, err
 	}
+	if err := in.check(!in.namesOnly()); err != nil {
+		return nil, nil, err
+	}
 	scope := &Scope{ClusterID: in.doc.ClusterID}
-	var found problems
-	in.doc.checkCluster(&found)
 	if in.topics != nil {
 		slices.Sort(in.topics)
 		scope.Topics = slices.Compact(in.topics)
-		for _, topic := range scope.Topics {
-			if err := CheckTopicName(topic); err != nil {
-				found.addf("%v", err)
-			}
-		}
-	} else {
-		if !in.namesOnly() {
-			scope.Document = &in.doc
-		}
-		checkPartitions(in.doc.Partitions, scope.Document != nil, &found)
-		scope.Partitions = make([]TopicPartition, len(in.doc.Partitions))
-		for i := range in.doc.Partitions {
-			scope.Partitions[i] = in.doc.Partitions[i].TopicPartition
-		}
+		return scope, in.notes, nil
 	}
-	if err := found.err(); err != nil {
-		return nil, nil, err
+	if !in.namesOnly() {
+		scope.Document = &in.doc
+	}
+	scope.Partitions = make([]TopicPartition, len(in.doc.Partitions))
+	for i := range in.doc.Partitions {
+		scope.Partitions[i] = in.doc.Partitions[i].TopicPartition
 	}
 	return scope, in.notes, nil
 }
