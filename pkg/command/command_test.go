@@ -96,8 +96,8 @@ func TestForeignTextStaysInert(t *testing.T) {
 	var out strings.Builder
 	session := newSession("kafka-elect", "/usr/bin/kubectl-kafka-elect")
 	session.RedirectMessages(&out)
-	session.Printf("%s", session.Command("kafka-group-fix", "--group", "it's $(x)\x1b[2J"))
-	if want := "kubectl kafka group-fix --group 'it'\\''s $(x)\uFFFD[2J'\n"; out.String() != want {
+	session.Printf("%s \x1b", session.Command("kafka-group-fix", "--group", "it's $(x)", "--group", "it's\x1b[2J"))
+	if want := `kubectl kafka group-fix --group 'it'\''s $(x)' --group $'it\047s\033[2J'` + " \uFFFD\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
