@@ -82,11 +82,11 @@ func checkPartitions(sorted []Partition, needReplicas bool, found *problems) {
 	}
 }
 
-// sound reports whether partitions are in order and pass their check.
-func sound(partitions []Partition) bool {
+// allValid finds every fault except a repeat that is not beside its twin.
+func allValid(partitions []Partition) bool {
 	var found problems
 	checkPartitions(partitions, true, &found)
-	return found.count == 0 && inOrder(partitions)
+	return found.count == 0
 }
 
 func listedTwice(a, b *Partition) string {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -45,13 +46,15 @@ func (in *input) readPartitions(list passage, starts []int32) error {
 		group.Go(func() { readers[i].readShare(in.doc.Partitions[first:end], starts[first:end+1], first) })
 	}
 	group.Wait()
+	discard(starts)
 
 	var found problems
 	uneven := 0
-	in.sound = true
+	in.valid, in.ordered = true, true
 	for i := range readers {
 		seam := count / len(readers) * i
-		in.sound = in.sound && !readers[i].doubtful && sound(in.doc.Partitions[max(seam-1, 0):min(seam+1, count)])
+		in.valid = in.valid && !readers[i].invalid
+		in.ordered = in.ordered && !readers[i].disordered && inOrder(in.doc.Partitions[max(seam-1, 0):min(seam+1, count)])
 		found.merge(readers[i].found)
 		uneven += readers[i].unevenLogDirs
 	}
@@ -69,7 +72,8 @@ type entryReader struct {
 	line          int   // the line number ...
 	counted       int32 // ... at this offset
 	found         problems
-	doubtful      bool // some partitions are out of order or fail their check
+	invalid       bool
+	disordered    bool
 	unevenLogDirs int
 	logDirs       []string
 	_             [64]byte // keeps two readers out of one cache line
@@ -89,9 +93,10 @@ func (r *entryReader) readShare(partitions []Partition, starts []int32, before i
 			}
 		}
 		// Checking a batch while it is in the cache spares two passes over them all.
-		r.doubtful = r.doubtful || !sound(partitions[max(first-1, 0):end])
+		r.invalid = r.invalid || !allValid(partitions[first:end])
+		r.disordered = r.disordered || !inOrder(partitions[max(first-1, 0):end])
 		if r.lineAt(starts[end]); r.ownsText {
-			discard(r.list[starts[0]:starts[end]])
+			discard(unsafe.Slice(unsafe.StringData(r.list), len(r.list))[starts[0]:starts[end]])
 		}
 	}
 }

@@ -23,6 +23,7 @@ func TestJSONAsPeopleTypeIt(t *testing.T) {
 		"spread out":             "\n\n{ \"partitions\" :\n[ {\n\"replicas\" : [\n1 ,\n\t2\n] , \"partition\" : 0\n, \"topic\":\"t\" } ] }\n\n",
 		"quoted version":         `{"version":"1","partitions":[` + entry + `]}`,
 		"quoted and padded ids":  replicas(`["01"," 2"]`),
+		"from a spreadsheet":     `{"version":1.0,"partitions":[{"topic":"t","partition":0.0,"replicas":[1.0,2.0]}]}`,
 		"escapes":                plan(`{"t\u006fpic":"\u0074","partition":0,"replicas":[1,2]}`),
 		"trailing commas":        `{"partitions":[{"topic":"t","partition":0,"replicas":[1,2,],},],}`,
 		"hash after an entry":    "{\"partitions\":[ # it's \"odd [\n" + entry + ", # was 1,3\n]}",

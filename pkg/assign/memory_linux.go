@@ -22,19 +22,20 @@ func reserve(size int) []byte {
 // in small ones costs as much as filling it.
 func newPartitions(capacity int) []Partition {
 	partitions := make([]Partition, 0, capacity)
-	if size := capacity * int(unsafe.Sizeof(Partition{})); size > 8*smallInput {
-		advise(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(partitions))), size), syscall.MADV_HUGEPAGE)
+	if capacity >= 50_000 {
+		advise(partitions[:capacity], syscall.MADV_HUGEPAGE)
 	}
 	return partitions
 }
 
-// discard gives the whole pages of text back to the system. Nothing may read
-// text afterwards.
-func discard(text string) {
-	advise(unsafe.Slice(unsafe.StringData(text), len(text)), syscall.MADV_DONTNEED)
+// discard gives the whole pages of values back to the system, without waiting
+// for the garbage collector. Nothing may read them afterwards.
+func discard[T byte | int32 | int64](values []T) {
+	advise(values, syscall.MADV_DONTNEED)
 }
 
-func advise(data []byte, advice int) {
+func advise[T any](values []T, advice int) {
+	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
 	page := os.Getpagesize()
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(data))) % uintptr(page))
 	if whole := (len(data) - skip) / page * page; whole > 0 {

@@ -38,7 +38,8 @@ type input struct {
 	doc      Document
 	topics   []string // not nil for a topics-to-move file
 	notes    []string
-	sound    bool // the partitions are known to be in order and to pass their check
+	valid    bool // each partition is known to pass its check
+	ordered  bool // the partitions are known to be sorted, with no repeats
 	ownsText bool // so that what has been read may be discarded
 }
 
@@ -61,14 +62,17 @@ func (in *input) parse(data []byte) error {
 	if err = in.readJSON(passage{text, 1}); errors.Is(err, errNotStrictJSON) {
 		err = in.readTerminalText(text)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		in.sort()
 	}
+	return err
+}
+
+func (in *input) sort() {
 	slices.SortFunc(in.doc.Brokers, compareBrokers)
-	if !in.sound {
+	if !in.ordered {
 		in.doc.Sort()
 	}
-	return nil
 }
 
 func (in *input) check(needReplicas bool) error {
@@ -79,7 +83,7 @@ func (in *input) check(needReplicas bool) error {
 			found.addf("%v", err)
 		}
 	}
-	if !in.sound {
+	if !in.valid || !in.ordered && !inOrder(in.doc.Partitions) {
 		checkPartitions(in.doc.Partitions, needReplicas, &found)
 	}
 	return found.err()
@@ -97,9 +101,5 @@ func (in *input) readTerminalText(text string) error {
 		}
 		return rows.finish(in)
 	}
-	document, err := in.chooseDocument(saved)
-	if err != nil {
-		return err
-	}
-	return in.readJSON(document)
+	return in.readSavedJSON(saved)
 }

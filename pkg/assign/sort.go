@@ -5,9 +5,10 @@ import (
 	"slices"
 )
 
+// inOrder reports whether partitions are sorted and have no repeats.
 func inOrder(partitions []Partition) bool {
 	for i := 1; i < len(partitions); i++ {
-		if partitions[i-1].Compare(partitions[i].TopicPartition) > 0 {
+		if partitions[i-1].Compare(partitions[i].TopicPartition) >= 0 {
 			return false
 		}
 	}
@@ -45,10 +46,12 @@ func sortPartitions(partitions []Partition) {
 		keys[next[number]] = int64(partitions[i].Partition)<<32 | int64(i)
 		next[number]++
 	}
+	discard(topicOf)
 	for _, topic := range topics {
 		slices.Sort(topic)
 	}
 	permute(partitions, keys)
+	discard(keys)
 }
 
 // permute fills each place from the index in the low half of its key.

@@ -21,6 +21,8 @@ func withID(header string) string {
 	return strings.Replace(header, "\tPartitionCount", "\tTopicId: -Zm9v_w\tPartitionCount", 1)
 }
 
+const warning = "[2026-01-01 10:00:00,000] WARN [AdminClient] Error connecting to node b:9092\n"
+
 var (
 	described = header("t", 1, 2) + row("t", 0, "1,2", "1,2")
 	current   = currentHeading + "\n\n" + replicas("[7,8]") + "\n\n"
@@ -30,27 +32,28 @@ var (
 
 func TestSavedOutputOfEveryKind(t *testing.T) {
 	for name, c := range map[string][2]string{
-		"log lines":           {"SLF4J: Failed to load class\n[2026-01-01 10:00:00,000] WARN [AdminClient] Connection to node -1 lost\n" + described, "t:0=1,2"},
-		"logging set-up":      {"2026-01-01T10:00:00Z main ERROR Reconfiguration failed: No configuration found\n" + described, "t:0=1,2"},
-		"root prompt":         {"# kafka-topics.sh --describe\n" + described + "# ", "t:0=1,2"},
-		"filtered":            {"$ kafka-topics.sh --describe | grep 'Leader: 1'\n" + row("t", 4, "1,2", "1") + row("a", 9, "3", ""), "a:9=3;t:4=1,2"},
-		"described twice":     {described + described, "t:0=1,2"},
-		"out of order":        {header("t", 2, 1) + row("t", 1, "2", "2") + row("t", 0, "1", "1") + header("a", 1, 1) + row("a", 0, "3", "3"), "a:0=3;t:0=1;t:1=2"},
-		"topic named a label": {header("Adding", 1, 1) + row("Adding", 0, "1", "1"), "Adding:0=1"},
-		"no ELR":              {header("t", 1, 2) + row("t", 0, "1,2", "1\tElr: N/A\tLastKnownElr: N/A"), "t:0=1,2"},
-		"vendor's fields":     {header("t", 1, 2) + row("t", 0, "1,2", "\tOffline: 2\tObservers: \tLiveObservers: "), "t:0=1,2"},
-		"being deleted":       {header("t", 1, 2) + row("t", 0, "1,2", "1\tMarkedForDeletion: true"), "t:0=1,2"},
-		"spaces in lists":     {header("t", 1, 2) + row("t", 0, "1, 2", "1, 2"), "t:0=1,2"},
-		"move with empty ISR": {header("t", 1, 2) + row("t", 0, "9,2,1", " Adding Replicas: 9 Removing Replicas: 1 Elr: 1 LastKnownElr:"), "t:0=9,2"},
-		"mixed, all in sync":  {withID(header("t", 2, 1)) + row("t", 0, "1", "1") + row("t", 1, "1,2", "2,1"), "t:0=1;t:1=1,2"},
-		"mixed, moves marked": {header("t", 2, 1) + row("t", 0, "1", "1\tElr: ") + row("t", 1, "1,2", "1\tElr: "), "t:0=1;t:1=1,2"},
-		"deprecation warning": {"Warning: --zookeeper is deprecated, and will be removed in a future version of Kafka.\n" + generated, "t:0=1,2"},
-		"proposal alone":      {proposalHeading + "\n" + plan(entry), "t:0=1,2"},
-		"run together":        {strings.ReplaceAll(generated, "\n", " "), "t:0=1,2"},
-		"edited proposal":     {current + proposalHeading + "\n{\"partitions\":[ // mine\n" + entry + ",\n]}\n$ ", "t:0=1,2"},
-		"wrapped in a number": {proposalHeading + "\n" + replicas("[10\n02]"), "t:0=1002"},
-		"throttled":           {executed + "Warning: You must run --verify periodically\nThe inter-broker throttle limit was set to 5 B/s\nSuccessfully started partition reassignment for t-0\n", "t:0=1,2"},
-		"kcat after a prompt": {"$ kcat -L -J\n" + kcat(`{"partition":0,"leader":1,"replicas":[{"id":1}],"isrs":[]}`) + "$ ", "t:0=1"},
+		"log lines":            {"SLF4J: Failed to load class\n[2026-01-01 10:00:00,000] WARN [AdminClient] Connection to node -1 lost\n" + described, "t:0=1,2"},
+		"warning with a trace": {warning + "java.net.UnknownHostException: b\n\tat java.net.InetAddress.get(Unknown Source)\n\t... 5 more\n" + described, "t:0=1,2"},
+		"logging set-up":       {"2026-01-01T10:00:00Z main ERROR Reconfiguration failed: No configuration found\n" + described, "t:0=1,2"},
+		"root prompt":          {"# kafka-topics.sh --describe\n" + described + "# ", "t:0=1,2"},
+		"filtered":             {"$ kafka-topics.sh --describe | grep 'Leader: 1'\n" + row("t", 4, "1,2", "1") + row("a", 9, "3", ""), "a:9=3;t:4=1,2"},
+		"described twice":      {described + described, "t:0=1,2"},
+		"out of order":         {header("t", 2, 1) + row("t", 1, "2", "2") + row("t", 0, "1", "1") + header("a", 1, 1) + row("a", 0, "3", "3"), "a:0=3;t:0=1;t:1=2"},
+		"topic named a label":  {header("Adding", 1, 1) + row("Adding", 0, "1", "1"), "Adding:0=1"},
+		"no ELR":               {header("t", 1, 2) + row("t", 0, "1,2", "1\tElr: N/A\tLastKnownElr: N/A"), "t:0=1,2"},
+		"vendor's fields":      {header("t", 1, 2) + row("t", 0, "1,2", "\tOffline: 2\tObservers: \tLiveObservers: "), "t:0=1,2"},
+		"being deleted":        {header("t", 1, 2) + row("t", 0, "1,2", "1\tMarkedForDeletion: true"), "t:0=1,2"},
+		"spaces in lists":      {header("t", 1, 2) + row("t", 0, "1, 2", "1, 2"), "t:0=1,2"},
+		"move with empty ISR":  {header("t", 1, 2) + row("t", 0, "9,2,1", " Adding Replicas: 9 Removing Replicas: 1 Elr: 1 LastKnownElr:"), "t:0=9,2"},
+		"mixed, all in sync":   {withID(header("t", 2, 1)) + row("t", 0, "1", "1") + row("t", 1, "1,2", "2,1"), "t:0=1;t:1=1,2"},
+		"mixed, moves marked":  {header("t", 2, 1) + row("t", 0, "1", "1\tElr: ") + row("t", 1, "1,2", "1\tElr: "), "t:0=1;t:1=1,2"},
+		"deprecation warning":  {"Warning: --zookeeper is deprecated, and will be removed in a future version of Kafka.\n" + generated, "t:0=1,2"},
+		"proposal alone":       {proposalHeading + "\n" + plan(entry), "t:0=1,2"},
+		"run together":         {strings.ReplaceAll(generated, "\n", " "), "t:0=1,2"},
+		"edited proposal":      {current + proposalHeading + "\n{\"partitions\":[ // mine\n" + entry + ",\n]}\n$ ", "t:0=1,2"},
+		"wrapped in a number":  {proposalHeading + "\n" + replicas("[10\n02]"), "t:0=1002"},
+		"throttled":            {executed + "Warning: You must run --verify periodically\nThe inter-broker throttle limit was set to 5 B/s\nSuccessfully started partition reassignment for t-0\n", "t:0=1,2"},
+		"kcat after a prompt":  {"$ kcat -L -J\n" + kcat(`{"partition":0,"leader":1,"replicas":[{"id":1}],"isrs":[]}`) + "$ ", "t:0=1"},
 	} {
 		t.Run(name, func(t *testing.T) { wantMeaning(t, c[0], c[1]) })
 	}
@@ -66,6 +69,7 @@ func TestIncompleteOutputIsRefused(t *testing.T) {
 		{described + "Error while executing topic command : Timed out\n", "line 3 is an error.*Timed out"},
 		{described + "[2026-01-01 10:00:00,000] ERROR java.util.concurrent.ExecutionException\n", "line 3 is an error"},
 		{described + "org.apache.kafka.common.errors.TimeoutException: late\n", "line 3 is an error"},
+		{warning + described + "java.lang.OutOfMemoryError: Java heap space\n", "line 4 is an error"},
 		{described + "^C\n", "did not finish"},
 		{described + "...\n" + described, "left out"},
 		{described + "--More--(40%)", "left out"},
@@ -97,6 +101,7 @@ func TestIncompleteOutputIsRefused(t *testing.T) {
 		{row("$(id)", 0, "1", "1"), `contains '\$'`},
 		{"orders\naudit\n", "not an assignment.*line 1 says: orders"},
 		{current, "cut short"},
+		{strings.Replace(generated, "7,8", "7,7", 1), "current assignment at line 3.*twice"},
 		{generated + generated, "second run"},
 		{generated + plan(entry), "several JSON objects"},
 		{generated + rollbackAdvice, "both --generate and --execute"},
@@ -116,7 +121,7 @@ func TestIncompleteOutputIsRefused(t *testing.T) {
 	}
 }
 
-func TestLeadersAndBrokersComeThrough(t *testing.T) {
+func TestDetailsComeThrough(t *testing.T) {
 	for file, want := range map[string]string{
 		"describe-4.x-elr-empty-isr.txt": `{"version":1,"partitions":[
 {"topic":"ledger","partition":0,"replicas":[1,2,3],"leader":-1,"isr":[]},
@@ -130,6 +135,10 @@ func TestLeadersAndBrokersComeThrough(t *testing.T) {
 		"kcat-metadata.json": `{"version":1,"brokers":[{"id":1},{"id":2},{"id":3,"down":true}],"partitions":[
 {"topic":"meter-reads","partition":0,"replicas":[2,1],"leader":1,"isr":[1,2]},
 {"topic":"meter-reads","partition":1,"replicas":[3,1],"leader":-1,"isr":[3]}
+]}`,
+		"generate-4.x-real-logdirs.txt": `{"version":1,"partitions":[
+{"topic":"door-events","partition":0,"replicas":[9,4],"from":[3,4]},
+{"topic":"door-events","partition":1,"replicas":[4,9],"from":[4,3]}
 ]}`,
 		"json-comments-bom-crlf.json": `{"version":1,"partitions":[
 {"topic":"badge-swipes","partition":1,"replicas":[4,5,9]},
@@ -171,7 +180,7 @@ func TestScopes(t *testing.T) {
 		plan():                                 {Partitions: []TopicPartition{}, Document: &Document{Partitions: []Partition{}}},
 		generated: {
 			Partitions: []TopicPartition{{"t", 0}},
-			Document:   &Document{Partitions: []Partition{{TopicPartition: TopicPartition{"t", 0}, Replicas: []BrokerID{1, 2}}}},
+			Document:   &Document{Partitions: []Partition{{TopicPartition: TopicPartition{"t", 0}, Replicas: []BrokerID{1, 2}, From: []BrokerID{7, 8}}}},
 		},
 
 		`{"report":"status","topics":[]}`:          nil,

@@ -87,13 +87,14 @@ func (s *store) idList(value gjson.Result, idOf func(gjson.Result) (int32, error
 	return list, nil
 }
 
-// wholeNumber takes 3 and "3". gjson's own conversion would make a number of anything.
+// wholeNumber takes 3, "3" and a spreadsheet's 3.0.
+// gjson's own conversion would make a number of anything.
 func wholeNumber(value gjson.Result, bits int) (int64, error) {
 	digits := value.Raw
 	if value.Type == gjson.String {
 		digits = strings.TrimSpace(value.Str)
 	}
-	number, err := strconv.ParseInt(digits, 10, bits)
+	number, err := strconv.ParseInt(strings.TrimSuffix(digits, ".0"), 10, bits)
 	if err == nil {
 		return number, nil
 	}
