@@ -19,6 +19,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
+	"example.com/kafka-pipekit/pkg/cluster/internal/login"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
 )
 
@@ -31,6 +32,7 @@ type Config struct {
 	BrokersRequired bool
 	// ConnectTo maps an advertised host:port to the address that reaches it.
 	ConnectTo map[string]string
+	Security  Security
 	Timeout   time.Duration
 	Warnf     func(format string, args ...any)
 	// Trace, if set, is told of every request to a broker once it is answered.
@@ -47,6 +49,7 @@ type Cluster struct {
 	mutex      sync.Mutex
 	id         string
 	seed       *wire.Conn // for requests that any broker can answer
+	seedStuck  bool       // it kept a request waiting, so another is to be tried
 	conns      map[string]*wire.Conn
 	addresses  map[assign.BrokerID]string
 	controller assign.BrokerID
@@ -57,11 +60,11 @@ type Cluster struct {
 
 // Open connects to the first broker that answers, or else to ZooKeeper.
 func Open(ctx context.Context, config Config) (*Cluster, error) {
-	c := &Cluster{
-		config: config,
-		dialer: &wire.Dialer{ConnectTo: config.ConnectTo, Trace: config.Trace},
-		conns:  map[string]*wire.Conn{},
+	dialer, err := newDialer(config)
+	if err != nil {
+		return nil, err
 	}
+	c := &Cluster{config: config, dialer: dialer, conns: map[string]*wire.Conn{}}
 	if err := c.open(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -99,6 +102,9 @@ func (c *Cluster) open(ctx context.Context) error {
 		c.noBrokers = fmt.Errorf("no broker has a %s listener; give --command-config for one that they have", c.dialer.Protocol())
 	default:
 		c.noBrokers = c.greetBrokers(ctx)
+		if errors.Is(c.noBrokers, login.ErrRefused) {
+			return c.noBrokers
+		}
 	}
 	return ctx.Err()
 }
@@ -171,7 +177,9 @@ func (c *Cluster) zooKeeper(ctx context.Context) (*keeper.Session, error) {
 	if c.keeper != nil {
 		return c.keeper, nil
 	}
-	session, err := keeper.Open(ctx, keeper.Config{Address: c.config.ZooKeeper, Timeout: c.config.Timeout})
+	session, err := keeper.Open(ctx, keeper.Config{
+		Address: c.config.ZooKeeper, Timeout: c.config.Timeout, Digest: c.config.Security.ZooKeeper, ConnectTo: c.config.ConnectTo,
+	})
 	if err != nil {
 		return nil, err
 	}

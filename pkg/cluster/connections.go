@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster/internal/login"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
 )
 
@@ -48,7 +50,7 @@ func (c *Cluster) anyConn(ctx context.Context) (*wire.Conn, error) {
 		return nil, wire.MarkPermanent(c.noBrokers)
 	}
 	c.mutex.Lock()
-	seed := c.seed
+	seed, stuck := c.seed, c.seedStuck
 	candidates := slices.Clone(c.config.Bootstrap)
 	for _, address := range slices.Sorted(maps.Values(c.addresses)) {
 		if !slices.Contains(candidates, address) {
@@ -57,7 +59,7 @@ func (c *Cluster) anyConn(ctx context.Context) (*wire.Conn, error) {
 	}
 	c.mutex.Unlock()
 	if seed != nil {
-		if seed.Usable() {
+		if seed.Usable() && !stuck {
 			return seed, nil
 		}
 		if i := slices.Index(candidates, seed.Address); i >= 0 { // the one that failed goes last
@@ -70,8 +72,16 @@ func (c *Cluster) anyConn(ctx context.Context) (*wire.Conn, error) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.seed = conn
+	c.seed, c.seedStuck = conn, false
 	return conn, nil
+}
+
+// passOver has the next request go elsewhere. The connection stays open, since
+// what holds it up may be a slow request that only this broker can answer.
+func (c *Cluster) passOver(conn *wire.Conn) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.seedStuck = c.seedStuck || c.seed == conn
 }
 
 func (c *Cluster) firstToAnswer(ctx context.Context, addresses []string) (*wire.Conn, error) {
@@ -101,8 +111,17 @@ func (c *Cluster) firstToAnswer(ctx context.Context, addresses []string) (*wire.
 			if result.err == nil {
 				return result.conn, nil
 			}
+			// Every broker would say the same, but ZooKeeper's list may mix listeners.
+			if errors.Is(result.err, login.ErrRefused) && !c.HasZooKeeper() {
+				return nil, fmt.Errorf("cannot connect to %s: %w", result.address, result.err)
+			}
 			failures[result.address] = result.err
 			ended++
+		}
+	}
+	for _, address := range addresses {
+		if err := failures[address]; wire.IsPermanent(err) { // the cause that the user can act on
+			return nil, fmt.Errorf("cannot connect to %s: %w", address, err)
 		}
 	}
 	return nil, fmt.Errorf("cannot connect to %w", failures.Err())

@@ -57,7 +57,10 @@ func sendAny[R kmsg.Response](ctx context.Context, c *Cluster, request kmsg.Requ
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout/2)
 	defer cancel()
-	return send[R](ctx, conn, request)
+	if reply, err = send[R](ctx, conn, request); errors.Is(err, wire.ErrNoAnswer) {
+		c.passOver(conn)
+	}
+	return reply, err
 }
 
 // sendTo makes one attempt at a given broker.

@@ -48,7 +48,7 @@ func call[T any](ctx context.Context, s *Session, path string, do func(fullPath 
 		result.err = cause(ctx)
 	}
 	if result.err != nil {
-		result.err = fmt.Errorf("ZooKeeper node %s: %w", s.root+path, result.err)
+		result.err = fmt.Errorf("ZooKeeper node %s: %w", s.root+path, s.explainDenial(result.err))
 	}
 	return result.value, result.err
 }
@@ -116,7 +116,11 @@ func (s *Session) create(ctx context.Context, path string, data []byte, flags in
 		return fmt.Errorf("ZooKeeper node %s: %d bytes are too many for one node", s.root+path, len(data))
 	}
 	_, err := call(ctx, s, path, func(path string) (string, error) {
-		return s.conn.Create(path, data, flags, zk.WorldACL(zk.PermAll))
+		rules, err := s.inheritedACL(path)
+		if err != nil {
+			return "", err
+		}
+		return s.conn.Create(path, data, flags, rules)
 	})
 	return err
 }

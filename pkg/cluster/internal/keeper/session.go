@@ -2,6 +2,7 @@
 package keeper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 type Config struct {
 	Address string // host:2181,other:2181/chroot
 	Timeout time.Duration
+	Digest  Digest
+	// ConnectTo maps a server's host:port to the address that reaches it.
+	ConnectTo map[string]string
 }
 
 // Session is a connection under a chroot, which the library lacks. It
@@ -42,7 +46,7 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	// Each server leads a list of its own, so that a dead one costs no time.
 	for i := range servers {
 		go func() {
-			conn, err := connect(ctx, &rotation{servers: servers, next: i})
+			conn, err := connect(ctx, &rotation{servers: servers, next: i}, config.ConnectTo)
 			select {
 			case attempts <- attempt{conn, err}:
 			case <-ctx.Done():
@@ -57,7 +61,7 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 		select {
 		case result := <-attempts:
 			if result.err == nil {
-				return &Session{conn: result.conn, config: config, root: strings.TrimRight("/"+chroot, "/")}, nil
+				return newSession(ctx, result.conn, config, chroot)
 			}
 			failure = result.err
 		case <-ctx.Done():
@@ -67,11 +71,20 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	return nil, fmt.Errorf("cannot reach ZooKeeper at %s: %w", hosts, failure)
 }
 
-func connect(ctx context.Context, servers *rotation) (*zk.Conn, error) {
+func newSession(ctx context.Context, conn *zk.Conn, config Config, chroot string) (*Session, error) {
+	session := &Session{conn: conn, config: config, root: strings.TrimRight("/"+chroot, "/")}
+	if err := session.logIn(ctx); err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+func connect(ctx context.Context, servers *rotation, tunnels map[string]string) (*zk.Conn, error) {
 	// The library tells only its logger why a dial failed.
 	failed := make(chan error, 1)
 	dial := func(network, address string, _ time.Duration) (net.Conn, error) {
-		socket, err := net.DialTimeout(network, address, 5*time.Second)
+		socket, err := net.DialTimeout(network, cmp.Or(tunnels[address], address), 5*time.Second)
 		if err != nil {
 			select {
 			case failed <- err:
@@ -91,7 +104,7 @@ func connect(ctx context.Context, servers *rotation) (*zk.Conn, error) {
 			case zk.StateHasSession:
 				return conn, nil
 			case zk.StateDisconnected:
-				err = errors.New("the server closed the connection; is this ZooKeeper's client port?")
+				err = errors.New("the server closed the connection; is this ZooKeeper's plaintext client port?")
 			}
 		case err = <-failed:
 		case <-ctx.Done():

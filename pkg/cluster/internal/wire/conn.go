@@ -1,25 +1,25 @@
 package wire
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// maxReply is several times the Metadata reply for a million partitions.
-const maxReply = 256 << 20
-
 // ErrNoAnswer means that the deadline passed first.
 var ErrNoAnswer = errors.New("no answer in time (--timeout)")
+
+var errHungUp = errors.New("the broker closed the connection")
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID("kafka-pipekit"))
 
@@ -27,16 +27,17 @@ var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID("kafka-pipekit")
 type Conn struct {
 	Address string
 
-	socket      net.Conn
-	offered     map[kmsg.Key]versionRange
-	trace       func(address, request string, version int16, took time.Duration)
-	turn        chan struct{}
-	correlation int32
-	closed      atomic.Bool
-}
+	dialer  *Dialer
+	socket  net.Conn // closing it never waits, as closing TLS may
+	stream  io.ReadWriter
+	offered map[kmsg.Key]versionRange
+	closed  atomic.Bool
 
-func newConn(socket net.Conn, address string, trace func(string, string, int16, time.Duration)) *Conn {
-	return &Conn{Address: address, socket: socket, trace: trace, offered: map[kmsg.Key]versionRange{}, turn: make(chan struct{}, 1)}
+	turn         chan struct{} // guards the rest
+	correlation  int32
+	replyLimit   uint32
+	served       bool // a request has been answered since the greeting
+	logInAgainAt time.Time
 }
 
 // Usable reports whether the connection is worth sending on.
@@ -50,13 +51,6 @@ func (c *Conn) Close() {
 
 // Do sends a request at the newest version that both sides speak.
 func (c *Conn) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-	if err := c.chooseVersion(request); err != nil {
-		return nil, err
-	}
-	return c.exchange(ctx, request)
-}
-
-func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -65,6 +59,34 @@ func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 	if ctx.Err() != nil {
 		return nil, plainCause(ctx, ctx.Err())
 	}
+	if !c.logInAgainAt.IsZero() && time.Now().After(c.logInAgainAt) {
+		if err := c.logIn(ctx); err != nil {
+			c.Close()
+			// Not permanent: a new connection may be accepted, say as another principal.
+			return nil, fmt.Errorf("logging in again: %s", err.Error())
+		}
+	}
+	response, err := call[kmsg.Response](ctx, c, request)
+	if hungUp(err) && !c.served && c.dialer.SASL == nil {
+		err = cmp.Or(c.dialer.loginWanted(ctx, c.Address), err)
+	}
+	c.served = c.served || err == nil
+	return response, err
+}
+
+// call is for whoever has the turn.
+func call[R kmsg.Response](ctx context.Context, c *Conn, request kmsg.Request) (reply R, err error) {
+	if err := c.chooseVersion(request); err != nil {
+		return reply, err
+	}
+	response, err := c.exchange(ctx, request)
+	if err != nil {
+		return reply, err
+	}
+	return response.(R), nil
+}
+
+func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	defer context.AfterFunc(ctx, c.Close)()
 	started := time.Now()
 	response, err := c.roundTrip(request)
@@ -72,18 +94,19 @@ func (c *Conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 		c.Close()
 		return nil, plainCause(ctx, err)
 	}
-	if c.trace != nil {
-		c.trace(c.Address, kmsg.NameForKey(request.Key()), request.GetVersion(), time.Since(started))
+	if c.dialer.Trace != nil {
+		c.dialer.Trace(c.Address, kmsg.NameForKey(request.Key()), request.GetVersion(), time.Since(started))
 	}
 	return response, nil
 }
 
 func (c *Conn) roundTrip(request kmsg.Request) (kmsg.Response, error) {
+	correlation := c.correlation
 	c.correlation++
-	if _, err := c.socket.Write(formatter.AppendRequest(nil, request, c.correlation)); err != nil {
+	if _, err := c.stream.Write(formatter.AppendRequest(nil, request, correlation)); err != nil {
 		return nil, err
 	}
-	body, err := c.readFrame()
+	body, err := readFrame(c.stream, correlation, c.replyLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -98,18 +121,8 @@ func (c *Conn) roundTrip(request kmsg.Request) (kmsg.Response, error) {
 	return response, nil
 }
 
-func (c *Conn) readFrame() ([]byte, error) {
-	var header [8]byte
-	if n, err := io.ReadFull(c.socket, header[:]); err != nil {
-		return nil, fmt.Errorf("after %d bytes: %w", n, err)
-	}
-	size, correlation := binary.BigEndian.Uint32(header[:]), int32(binary.BigEndian.Uint32(header[4:]))
-	if size < 4 || size > maxReply || correlation != c.correlation {
-		return nil, Permanent{errors.New("the reply is not Kafka's protocol")}
-	}
-	body := make([]byte, size-4)
-	_, err := io.ReadFull(c.socket, body)
-	return body, err
+func hungUp(err error) bool {
+	return errors.Is(err, errHungUp) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
 // plainCause drops the socket details that Go wraps around a network error.
@@ -122,7 +135,9 @@ func plainCause(ctx context.Context, err error) error {
 	case IsPermanent(err):
 		return err
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the broker closed the connection")
+		return errHungUp
+	case errors.Is(err, net.ErrClosed):
+		return errors.New("the connection failed under another request")
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		return call.Err
