@@ -5,16 +5,10 @@ package connect
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
@@ -30,6 +24,9 @@ type Options struct {
 	connectTo     []string
 	timeout       time.Duration
 	trace         bool
+
+	// fileNamesBrokers is set by Open if --command-config has bootstrap.servers.
+	fileNamesBrokers bool
 }
 
 // Flags are the connection flags, the same in every tool.
@@ -79,10 +76,11 @@ func arguments(bootstrap, zooKeeper, commandConfig string, connectTo []string) [
 	return words
 }
 
-// withEnvironment fills in what no flag gave. --zookeeper alone names the
-// cluster, so brokers in the environment, which may be another's, are ignored.
+// withEnvironment fills in what no flag gave. Where --zookeeper or the file of
+// --command-config names the cluster, brokers in the environment, which may be
+// another's, are ignored.
 func (o Options) withEnvironment() Options {
-	if !o.Given() {
+	if !o.Given() && !o.fileNamesBrokers {
 		o.bootstrap = os.Getenv("KAFKA_BOOTSTRAP_SERVER")
 	}
 	o.zooKeeper = cmp.Or(o.zooKeeper, os.Getenv("KAFKA_ZOOKEEPER"))
@@ -95,78 +93,50 @@ func (o Options) withEnvironment() Options {
 
 // Open connects. The caller closes the cluster.
 func (o *Options) Open(ctx context.Context, session *command.Session) (*cluster.Cluster, error) {
+	file, err := readClientFile(o.withEnvironment().commandConfig)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range file.warnings {
+		session.Warnf("%s", warning)
+	}
+	config, err := o.config(file, session)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := cluster.Open(ctx, config)
+	if err != nil {
+		return nil, withHint(err, file.hint)
+	}
+	return opened, nil
+}
+
+func (o *Options) config(file clientFile, session *command.Session) (config cluster.Config, err error) {
+	o.fileNamesBrokers = o.commandConfig != "" && len(file.bootstrap) > 0
 	full := o.withEnvironment()
-	config := cluster.Config{
+	config = cluster.Config{
 		ZooKeeper:       full.zooKeeper,
-		BrokersRequired: o.bootstrap != "" && o.zooKeeper == "",
+		BrokersRequired: (o.bootstrap != "" || o.fileNamesBrokers) && o.zooKeeper == "",
+		Security:        file.security,
 		Timeout:         cmp.Or(o.timeout, defaultTimeout),
 		Warnf:           session.Warnf,
 	}
-	if full.commandConfig != "" {
-		return nil, errors.New("--command-config: secured clusters are not supported")
-	}
-	var err error
 	if config.Bootstrap, err = parseAddresses(full.bootstrap); err != nil {
-		return nil, command.Usagef("--bootstrap-server: %w", err)
+		return config, command.Usagef("--bootstrap-server: %w", err)
+	}
+	if len(config.Bootstrap) == 0 && !o.Given() {
+		config.Bootstrap = file.bootstrap
 	}
 	if config.ConnectTo, err = parseTunnels(strings.Join(full.connectTo, ",")); err != nil {
-		return nil, command.Usagef("--connect-to: %w", err)
+		return config, command.Usagef("--connect-to: %w", err)
 	}
 	if len(config.Bootstrap) == 0 && config.ZooKeeper == "" {
-		return nil, command.Usagef("no cluster: give --bootstrap-server or --zookeeper, or set KAFKA_BOOTSTRAP_SERVER")
+		return config, command.Usagef("no cluster: give --bootstrap-server or --zookeeper, or set KAFKA_BOOTSTRAP_SERVER")
 	}
 	if o.trace {
 		config.Trace = func(address, request string, version int16, took time.Duration) {
 			session.Printf("trace: %s v%d to %s took %s", request, version, address, took.Round(10*time.Microsecond))
 		}
 	}
-	return cluster.Open(ctx, config)
-}
-
-func splitList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
-func parseAddresses(text string) ([]string, error) {
-	var addresses []string
-	for _, field := range splitList(text) {
-		address, err := parseAddress(field)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses, nil
-}
-
-// parseAddress drops a listener name, as Java's clients do: PLAINTEXT://host:9092.
-func parseAddress(text string) (string, error) {
-	address := text
-	if _, rest, hasListener := strings.Cut(text, "://"); hasListener {
-		address = rest
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil || host == "" {
-		return "", fmt.Errorf("%q is not HOST:PORT", text)
-	}
-	return address, nil
-}
-
-func parseTunnels(text string) (map[string]string, error) {
-	tunnels := map[string]string{}
-	for _, pair := range splitList(text) {
-		from, to, _ := strings.Cut(pair, "=")
-		advertised, fromErr := parseAddress(from)
-		actual, toErr := parseAddress(to)
-		if fromErr != nil || toErr != nil {
-			return nil, fmt.Errorf("%q is not HOST:PORT=HOST:PORT", pair)
-		}
-		tunnels[advertised] = actual
-	}
-	return tunnels, nil
+	return config, nil
 }
