@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -22,12 +23,12 @@ type describeReader struct {
 }
 
 type describedTopic struct {
-	name     string
-	count    Optional[int32] // from the header
-	factors  factors
-	hasID    bool
-	deleting bool
-	throttle bool
+	name      string
+	count     Optional[int32] // from the header
+	factors   factors
+	hasID     bool
+	deleting  bool
+	throttled string // the followers in its config, as 0:9,1:9
 }
 
 func (r *describeReader) found() bool { return r.topics != nil }
@@ -81,7 +82,7 @@ func (r *describeReader) readHeader(fields *describeLine) error {
 	}
 	topic.count, topic.hasID, topic.factors.stated = Known(count), fields.topicID.Known, int(factor)
 	_, throttled, _ := strings.Cut(fields.configs.Value, "follower.replication.throttled.replicas=")
-	topic.throttle = throttled != "" && throttled[0]-'0' <= 9
+	topic.throttled = throttled[:len(throttled)-len(strings.TrimLeft(throttled, "0123456789:,"))]
 	r.headers++
 	return nil
 }
@@ -117,7 +118,7 @@ func (r *describeReader) finish(in *input) error {
 	in.doc.Partitions = mergeRepeats(in.doc.Partitions)
 
 	var found problems
-	var uneven, deleting, throttled []string
+	var uneven, deleting, lagging []string
 	rest := in.doc.Partitions
 	for _, name := range slices.Sorted(maps.Keys(r.topics)) {
 		topic, end := r.topics[name], 0
@@ -133,11 +134,11 @@ func (r *describeReader) finish(in *input) error {
 		}
 		uneven = appendIf(uneven, name, topic.factors.uneven() && r.moving == 0)
 		deleting = appendIf(deleting, name, topic.deleting)
-		throttled = appendIf(throttled, name, topic.throttle && !r.marksMoves && !topic.hasID)
+		lagging = appendIf(lagging, name, topic.factors.longestLagging > 0 && !r.marksMoves && !topic.hasID)
 	}
 	in.noteTopics(unevenNote, uneven)
 	in.noteTopics("marked for deletion, so Kafka will not move them", deleting)
-	in.noteTopics("throttled as if in mid-move, which this old format would not show", throttled)
+	in.noteTopics(laggingNote, lagging)
 	if r.moving > 0 {
 		in.notef("took the target of each partition in mid-move (partitions: %d)", r.moving)
 	}
@@ -167,7 +168,27 @@ func (r *describeReader) checkTopic(topic *describedTopic, rows []Partition) err
 	if r.marksMoves || topic.hasID && topic.factors.settled() {
 		return nil
 	}
-	return topic.factors.check()
+	if err := topic.factors.check(); err != nil || topic.hasID {
+		return err
+	}
+	return checkThrottled(topic.throttled, rows)
+}
+
+// checkThrottled finds a move that lengthens all of a topic's lists alike, by
+// a follower that is throttled and not yet in sync.
+func checkThrottled(followers string, rows []Partition) error {
+	for follower := range strings.SplitSeq(followers, ",") {
+		partition, broker, _ := strings.Cut(follower, ":")
+		number, numberErr := strconv.Atoi(partition)
+		id, idErr := ParseBrokerID(broker)
+		if numberErr != nil || idErr != nil || number >= len(rows) {
+			continue
+		}
+		if p := &rows[number]; slices.Contains(Without(p.Replicas, p.ISR), id) {
+			return fmt.Errorf("%s has broker %d throttled and out of sync; %s", p.TopicPartition, id, midMoveAdvice)
+		}
+	}
+	return nil
 }
 
 // mergeRepeats keeps the later of two rows that agree on a partition's replicas.

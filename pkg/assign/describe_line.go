@@ -148,5 +148,6 @@ func (s *store) describedIDs(label, text string) ([]BrokerID, error) {
 
 // continuesRow recognises the end of a wrapped list, or the start of a line that was cut.
 func continuesRow(line string, ended bool) bool {
-	return strings.Trim(line, "0123456789, \r") == "" || !ended && strings.HasPrefix("Topic", line)
+	const label = "Topic"
+	return strings.Trim(line, "0123456789, \r") == "" || !ended && line == label[:min(len(line), len(label))]
 }

@@ -2,7 +2,11 @@ package assign
 
 import "fmt"
 
-const unevenNote = "taken as they are, although their partitions differ in replication factor"
+const (
+	unevenNote    = "taken as they are, although their partitions differ in replication factor"
+	laggingNote   = "out of sync, and taken not to be in mid-move, which this format may not show"
+	midMoveAdvice = "a move may be in flight, which this format does not show; wait for it, or read the cluster with kafka-assign-gen"
+)
 
 // factors watches the lengths of a topic's replica lists. Where a format does
 // not mark moves, a longer list is the only sign of one: it joins the old
@@ -39,12 +43,11 @@ func (f *factors) settled() bool {
 }
 
 func (f *factors) check() error {
-	const advice = "a move may be in flight, which this format does not show; wait for it, or read the cluster with kafka-assign-gen"
 	switch {
 	case f.stated > 0 && f.longest.length > f.stated:
-		return fmt.Errorf("%s has %d replicas but ReplicationFactor is %d; %s", f.longest.name, f.longest.length, f.stated, advice)
+		return fmt.Errorf("%s has %d replicas but ReplicationFactor is %d; %s", f.longest.name, f.longest.length, f.stated, midMoveAdvice)
 	case f.uneven():
-		return fmt.Errorf("%s has %d replicas but %s has %d; %s", f.longest.name, f.longest.length, f.shortest.name, f.shortest.length, advice)
+		return fmt.Errorf("%s has %d replicas but %s has %d; %s", f.longest.name, f.longest.length, f.shortest.name, f.shortest.length, midMoveAdvice)
 	case f.longest.length > 0 && f.longest.length < f.stated:
 		return fmt.Errorf("%s has %d replicas but ReplicationFactor is %d; the description was edited, or hides dead brokers", f.longest.name, f.longest.length, f.stated)
 	}

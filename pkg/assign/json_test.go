@@ -141,6 +141,7 @@ func TestRepairsAndChoicesAreNoted(t *testing.T) {
 		"execute-0.8-two-documents.txt":   "took the rollback",
 		"execute-terminal-wrapped.txt":    "joined the wrapped lines",
 		"describe-2.6-move-in-flight.txt": "took the target",
+		"kcat-metadata.json":              "taken not to be in mid-move",
 		"describe-0.8.0-lowercase.txt":    "no topic headers",
 		"describe-4.x-elr-empty-isr.txt":  "",
 	} {

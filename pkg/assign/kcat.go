@@ -15,7 +15,7 @@ func (in *input) readKcat(top *topLevel, kept *store) error {
 		return err
 	}
 	var found problems
-	var uneven []string
+	var uneven, lagging []string
 	err := each("topics", top.topics, func(entry gjson.Result) error {
 		name, lengths, err := in.readKcatTopic(entry, kept)
 		if err != nil {
@@ -25,12 +25,14 @@ func (in *input) readKcat(top *topLevel, kept *store) error {
 			found.addf("%v", err)
 		}
 		uneven = appendIf(uneven, name, lengths.uneven())
+		lagging = appendIf(lagging, name, lengths.longestLagging > 0)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	in.noteTopics(unevenNote, uneven)
+	in.noteTopics(laggingNote, lagging)
 	if len(in.doc.Brokers) > 0 {
 		in.doc.addDownBrokers()
 	}

@@ -111,6 +111,7 @@ func TestReadAllRefusesTooMuchAndPassesOnErrors(t *testing.T) {
 	}
 }
 
-func TestTooManyPartitions(t *testing.T) {
+func TestLimitsOnCounts(t *testing.T) {
+	wantRefusal(t, strings.Repeat("x\n", maxProseLines+1), "line 100001 is past the limit")
 	wantRefusal(t, `{"partitions":[`+strings.Repeat("{},", MaxPartitions)+"{}]}", "limit of 5000000 partitions")
 }

@@ -6,8 +6,9 @@ import "fmt"
 const (
 	MaxInputBytes = 1 << 30
 	MaxPartitions = 5_000_000
-	maxDepth      = 64   // of JSON nesting
-	maxListLength = 1000 // brokers in one replica list
+	maxDepth      = 64      // of JSON nesting
+	maxProseLines = 100_000 // of terminal text that is not data
+	maxListLength = 1000    // brokers in one replica list
 )
 
 var (

@@ -28,10 +28,10 @@ func (p *problems) merge(other problems) {
 }
 
 func (p *problems) err() error {
-	switch {
-	case p.count == 0:
+	switch p.count {
+	case 0:
 		return nil
-	case p.count == 1:
+	case 1:
 		return errors.New(p.first[0])
 	}
 	message := fmt.Sprintf("%d problems:\n  %s", p.count, strings.Join(p.first, "\n  "))

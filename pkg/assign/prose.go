@@ -44,7 +44,9 @@ func (t *transcript) addProse(line passage) (length int, err error) {
 	cause := ""
 	start := text[:min(len(text), 500)]
 	t.inWarning = strings.Contains(start, "] WARN ") || t.inWarning && stackTrace().MatchString(start)
-	switch {
+	switch t.proseLines++; {
+	case t.proseLines > maxProseLines:
+		cause = fmt.Sprintf("is past the limit of %d lines that are not part of an assignment", maxProseLines)
 	case t.inWarning || strings.HasPrefix(text, "ERROR StatusLogger"): // The command went on.
 	case failure().MatchString(start):
 		cause = "is an error message, so the command that printed the input did not finish"

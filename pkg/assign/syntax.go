@@ -57,12 +57,13 @@ func uncomment(text string) string {
 
 func blankHashComment(line []byte) {
 	for i := 0; i < len(line); i++ {
-		if line[i] == '"' {
+		switch line[i] {
+		case '"':
 			i = closingQuote(asString(line), i)
-		} else if line[i] == '#' && !bytes.Contains(line[i:], []byte("*/")) {
-			copy(line[i:], bytes.Repeat([]byte(" "), len(line)-i))
-			return
-		} else if line[i] == '#' {
+		case '#':
+			if !bytes.Contains(line[i:], []byte("*/")) {
+				copy(line[i:], bytes.Repeat([]byte(" "), len(line)-i))
+			}
 			return
 		}
 	}

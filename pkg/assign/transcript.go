@@ -8,10 +8,11 @@ import (
 
 // transcript is saved terminal text: JSON documents among other lines.
 type transcript struct {
-	documents []passage
-	headings  map[string]heading
-	inWarning bool    // the last line was part of a logged warning
-	prose     passage // the first line that is nothing else
+	documents  []passage
+	headings   map[string]heading
+	proseLines int
+	inWarning  bool    // the last line was part of a logged warning
+	prose      passage // the first line that is nothing else
 }
 
 const maxDocuments = 2 // as --generate prints

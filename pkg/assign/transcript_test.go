@@ -25,6 +25,7 @@ const warning = "[2026-01-01 10:00:00,000] WARN [AdminClient] Error connecting t
 
 var (
 	described = header("t", 1, 2) + row("t", 0, "1,2", "1,2")
+	throttled = strings.Replace(header("t", 1, 3), "Configs: ", "Configs:follower.replication.throttled.replicas=7:9,0:9,a=b", 1)
 	current   = currentHeading + "\n\n" + replicas("[7,8]") + "\n\n"
 	generated = current + proposalHeading + "\n" + plan(entry) + "\n"
 	executed  = currentHeading + "\n\n" + plan(entry) + "\n\n" + rollbackAdvice + "\n"
@@ -42,6 +43,7 @@ func TestSavedOutputOfEveryKind(t *testing.T) {
 		"topic named a label":  {header("Adding", 1, 1) + row("Adding", 0, "1", "1"), "Adding:0=1"},
 		"no ELR":               {header("t", 1, 2) + row("t", 0, "1,2", "1\tElr: N/A\tLastKnownElr: N/A"), "t:0=1,2"},
 		"vendor's fields":      {header("t", 1, 2) + row("t", 0, "1,2", "\tOffline: 2\tObservers: \tLiveObservers: "), "t:0=1,2"},
+		"throttle left behind": {throttled + row("t", 0, "9,2,1", "9,2"), "t:0=9,2,1"},
 		"being deleted":        {header("t", 1, 2) + row("t", 0, "1,2", "1\tMarkedForDeletion: true"), "t:0=1,2"},
 		"spaces in lists":      {header("t", 1, 2) + row("t", 0, "1, 2", "1, 2"), "t:0=1,2"},
 		"move with empty ISR":  {header("t", 1, 2) + row("t", 0, "9,2,1", " Adding Replicas: 9 Removing Replicas: 1 Elr: 1 LastKnownElr:"), "t:0=9,2"},
@@ -92,6 +94,7 @@ func TestIncompleteOutputIsRefused(t *testing.T) {
 		{header("t", 1, 2) + row("t", 0, "9,2", "9,2\tAdding Replicas: 9\tRemoving Replicas: 1"), "describe the topic again"},
 		{header("t", 2, 3) + row("t", 0, "9,2,1", "1,2") + row("t", 1, "1,2", "1,2"), "t-0 has 3 replicas but t-1 has 2; a move"},
 		{withID(header("t", 2, 1)) + row("t", 0, "1", "1") + row("t", 1, "1,2", "1"), "t-1 has 2 replicas.*a move"},
+		{throttled + row("t", 0, "9,2,1", "1,2"), "t-0 has broker 9 throttled and out of sync"},
 		{row("t", 0, "1", "1") + row("t", 1, "1,2", "1"), "a move may be in flight"},
 		{strings.TrimSuffix(row("t", 0, "1002", "10"), "\n"), "incomplete"},
 		{strings.ReplaceAll(row("t", 0, "1", "1")+row("t", 1, "2", "2"), "\n", ""), "line break is missing"},

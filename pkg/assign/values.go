@@ -22,6 +22,10 @@ func (s *store) intern(name string) string {
 	if name == s.last {
 		return s.last
 	}
+	if s.names == nil && name > s.last { // Names that only ascend never recur.
+		s.last = strings.Clone(name)
+		return s.last
+	}
 	kept, seen := s.names[name]
 	if !seen {
 		if kept = strings.Clone(name); s.names == nil {
