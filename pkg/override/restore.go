@@ -114,15 +114,10 @@ func (r *restoration) putBack(ctx context.Context, targets []Target, consultJour
 		failures[target], unsettled = errUnconfirmed, append(unsettled, target)
 	}
 	for target, err := range failures {
-		result := Result{Target: target, Outcome: Failed, Original: r.ending[target][0].Earlier(), Found: current[target]}
+		result := Result{Target: target, Original: r.ending[target][0].Earlier(), Found: current[target]}
 		delete(r.closing, target)
-		switch {
-		case errors.Is(err, cluster.ErrUnknownTopic):
-			result.Outcome, r.closing[target] = Gone, merged(r.ending[target], histories[target])
-		case errors.Is(err, cluster.ErrBrokerDown):
-			result.Outcome = Waiting
-		default:
-			result.Err = err
+		if result.Outcome, result.Err = outcomeOf(err); result.Outcome == Gone {
+			r.closing[target] = merged(r.ending[target], histories[target])
 		}
 		r.results[target] = result
 	}
@@ -170,6 +165,11 @@ func (r *restoration) reopenLate(ctx context.Context, restored []Target) error {
 			result := r.results[target]
 			result.Outcome, result.Err = Failed, errors.New("it was set again at the same moment")
 			r.results[target], late = result, append(late, r.closing[target]...)
+		}
+	}
+	for _, record := range late {
+		if record.Run == r.journal.run {
+			r.journal.held[record.Target] = record
 		}
 	}
 	return r.journal.write(ctx, late)

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package nextstage
+
+func lastingPath() string { return "" }
