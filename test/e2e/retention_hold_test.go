@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -20,6 +22,7 @@ import (
 
 	"example.com/kafka-pipekit/test/harness"
 	"example.com/kafka-pipekit/test/proxy"
+	"example.com/kafka-pipekit/test/sandbox"
 )
 
 // The parts mostly wait, each on topics of its own, so they run side by side.
@@ -167,18 +170,22 @@ func retentionCopiesLess(t *testing.T, k *harness.Kafka) {
 	k.Commit("billing", "shrunk", 0, 900)
 	k.Commit("billing", "whole", 0, 0)
 	k.Pipe("kafka-assign-gen --topic shrunk,whole | kafka-swap-plan --replace 3=9 >swap.json").OK()
-	pipeline := retentionTool + ` lower --to 30m --execute <swap.json | kafka-assign-apply --execute | kafka-elect; echo "exits ${PIPESTATUS[*]}"`
-	k.Pipe(pipeline).StdoutHas("exits 3 0 0").StderrHas("whole: left alone", "next retention check", "shrunk: restored to 1d")
+	// Sizes afterwards would prove nothing, since broker 9 could have copied records and then deleted them.
+	measured := fmt.Sprintf(`{ plan=$(cat); cat %s/shrunk-0/*.log | wc -c >handed-over; kafka-assign-apply --execute <<<"$plan"; }`, k.Sandbox.LogDirsOf(1)[0])
+	pipeline := func(mover string) string {
+		return retentionTool + " lower --to 30m --execute <swap.json | " + mover + ` | kafka-elect; echo "exits ${PIPESTATUS[*]}"`
+	}
+	k.Pipe(pipeline(measured)).StdoutHas("exits 3 0 0").StderrHas("whole: left alone", "next retention check", "shrunk: restored to 1d")
 	k.WaitReplicas("shrunk", 0, 1, 9)
 	k.WaitReplicas("whole", 0, 1, 9)
 	awaitRetention(t, k, "shrunk", "86400000")
-	// Fetching is the only way for these records to have reached broker 9, and it starts at the leader's log start.
-	with, without := storedOnBroker9(t, k, "shrunk"), storedOnBroker9(t, k, "whole")
+	with, _ := strconv.ParseInt(strings.TrimSpace(k.ReadFile("handed-over")), 10, 64)
+	without := storedOnBroker9(t, k, "whole")
 	t.Logf("copied %d bytes with lowered retention, %d without", with, without)
-	if start, _ := k.Offsets("shrunk", 0); start > 900 || with == 0 || with > without/3 {
-		t.Errorf("the log starts at %d", start)
+	if start, _ := k.Offsets("shrunk", 0); start > 900 || with < storedOnBroker9(t, k, "shrunk") || with > without/3 {
+		t.Errorf("copied too much, or lost unread records: the log starts at %d", start)
 	}
-	k.Pipe(pipeline).StdoutHas("exits 0 0 0").StderrHas("something to copy in 0 of its 2 topics")
+	k.Pipe(pipeline("kafka-assign-apply --execute")).StdoutHas("exits 0 0 0").StderrHas("something to copy in 0 of its 2 topics")
 }
 
 // Someone else runs the moves here, and the first hold is killed while they run.
@@ -204,4 +211,22 @@ func retentionResumesMidMove(t *testing.T, k *harness.Kafka) {
 	k.ClearThrottles("slow")
 	second.Wait().OK().StderrHas("already lowered", "slow: restored to no override")
 	awaitRetention(t, k, "slow", "")
+}
+
+// The shared clusters check so often that a hold which did not wait would get away with it.
+func TestRetentionWaitsForTheBrokersCheck(t *testing.T) {
+	options := sandbox.Options{Brokers: sandbox.Brokers(1, 9), Properties: sandbox.Properties{"log.retention.check.interval.ms": "8000"}}
+	harness.EachPrivate(t, options, func(t *testing.T, k *harness.Kafka) {
+		awaitRetentionChecks(t, k) // so the next check is far off
+		k.CreateTopic("orders", harness.Assignment{{1}}, dayRetention)
+		k.ProduceRecords("orders", 0, harness.Records{Count: 10, Time: time.Now().Add(-2 * time.Hour)})
+		plan := harness.PlanJSON(harness.Move{Topic: "orders", Replicas: []int32{9}})
+		hold := startToggle(k.WithStdin(plan), "lower --to 30m --execute --accept-data-loss")
+		hold.WaitStdout(`"orders"`)
+		if start, _ := k.Offsets("orders", 0); start != 10 {
+			t.Errorf("the plan was passed on with the log starting at %d", start)
+		}
+		hold.Signal(syscall.SIGTERM)
+		hold.Wait().Exits(1).StderrHas("Waiting up to", "restored to 1d")
+	}, sandbox.Kafka4)
 }
