@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+)
+
+const minISRKey = "min.insync.replicas"
+
+// health watches the whole cluster for partitions that fall below min ISR.
+// Those that were already there do not count: the plan may be their cure.
+type health struct {
+	peak   map[assign.TopicPartition]int // the most replicas seen in sync
+	fallen []assign.TopicPartition
+	chore  chore
+}
+
+// check need not begin to watch if no move will be left to hold back.
+func (h *health) check(ctx context.Context, c *cluster.Cluster, moreToCome bool) error {
+	if !h.chore.due() || h.peak == nil && !moreToCome {
+		return nil
+	}
+	began := time.Now()
+	state, err := c.Metadata(ctx, cluster.AllTopics)
+	if err != nil {
+		return err
+	}
+	shrunk := h.shrunk(state)
+	var topics []cluster.Resource
+	for _, p := range shrunk {
+		topics = append(topics, cluster.TopicResource(p.Topic))
+	}
+	configs, _ := c.Configs(ctx, topics, minISRKey)
+	h.fallen = nil
+	for _, p := range shrunk {
+		minISR, err := configs[cluster.TopicResource(p.Topic)].Int(minISRKey)
+		if err != nil {
+			minISR = 2 // unreadable; this is the usual value
+		}
+		if int64(len(state.Healthy(p))) < minISR {
+			h.fallen = append(h.fallen, p.TopicPartition)
+		}
+	}
+	h.chore.done(began, 100*time.Millisecond)
+	return nil
+}
+
+// shrunk lists the partitions that lack a replica and have been seen better.
+func (h *health) shrunk(state *cluster.State) (shrunk []*cluster.Partition) {
+	if h.peak == nil {
+		h.peak = make(map[assign.TopicPartition]int, len(state.Partitions))
+	}
+	for i := range state.Partitions {
+		p := &state.Partitions[i]
+		switch healthy := len(state.Healthy(p)); {
+		case healthy >= h.peak[p.TopicPartition], healthy == len(p.Replicas):
+			h.peak[p.TopicPartition] = healthy
+		default:
+			shrunk = append(shrunk, p)
+		}
+	}
+	return shrunk
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/kafka-pipekit/kafka-assign-apply/internal/schedule"
+	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command"
+)
+
+// survey is what is left of a plan at one moment.
+type survey struct {
+	state *cluster.State
+	disks disks
+
+	waiting   []schedule.Move
+	running   []schedule.Move
+	reorders  []schedule.Move
+	undone    []assign.Partition // the lines whose running move the plan rolls back
+	misplaced []misplacement
+	arrived   int
+	unsized   int
+}
+
+func (s *survey) unfinished() int { return len(s.waiting) + len(s.running) + len(s.reorders) }
+
+func (s *survey) moves() []schedule.Move { return slices.Concat(s.waiting, s.running) }
+
+// surveyPlan reads the cluster and makes every check that comes before a move.
+func (j *job) surveyPlan(ctx context.Context) (*survey, error) {
+	state, err := j.describe(ctx, j.plan.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	if j.rate > 0 {
+		if err := j.cluster.CanChangeConfigs(); err != nil {
+			return nil, fmt.Errorf("--throttle: %w", err)
+		}
+	}
+	stored := j.readDisks(ctx, state, func(line *assign.Partition) bool {
+		p := state.Partition(line.TopicPartition)
+		return p != nil && (p.Move != nil || line.LogDirs != nil || !assign.SameBrokers(p.Replicas, line.Replicas))
+	})
+	s := takeSurvey(j.plan.Partitions, state, stored)
+	if j.cluster.HasReassignmentAPI() { // an old controller would need two more batches for each
+		s.waiting = schedule.Relieve(s.waiting, s.running)
+	}
+	failures := state.CheckPlan(j.plan.Partitions)
+	maps.Copy(failures, stored.checkDirs(j.plan.Partitions))
+	maps.Copy(failures, j.checkCancels(ctx, state, s.undone))
+	if err := errors.Join(failures.Err(), checkRoom(schedule.LoadsOf(s.moves()), stored).Err()); err != nil {
+		return nil, fmt.Errorf("the plan cannot run, and nothing was changed:\n%w", err)
+	}
+	return s, ctx.Err()
+}
+
+func takeSurvey(plan []assign.Partition, state *cluster.State, stored disks) *survey {
+	s := &survey{state: state, disks: stored, misplaced: stored.misplaced(plan)}
+	for i := range plan {
+		line := &plan[i]
+		p, progress := state.Partition(line.TopicPartition), state.Progress(line)
+		if progress.Arrived() {
+			s.arrived++
+		}
+		if progress != cluster.Unstarted && progress != cluster.OnItsWay {
+			continue
+		}
+		move := schedule.Move{Line: i, Source: p.Leader, Targets: assign.Without(line.Replicas, p.Origin())}
+		size := stored.sizeOf(p, line.Size)
+		if move.Size = size.Value; !size.Known && len(move.Targets) > 0 {
+			s.unsized++
+		}
+		switch {
+		case progress == cluster.OnItsWay:
+			move.Size = stored.lag(p.TopicPartition, move.Targets, move.Size) / int64(max(1, len(move.Targets)))
+			s.running = append(s.running, move)
+		case p.Move != nil:
+			s.undone = append(s.undone, *line)
+			fallthrough
+		case assign.SameBrokers(p.Replicas, line.Replicas):
+			s.reorders = append(s.reorders, move)
+		default:
+			move.Standbys = standbys(state, p, line)
+			s.waiting = append(s.waiting, move)
+		}
+	}
+	return s
+}
+
+// standbys lists the replicas that could take over from a leader that the plan removes.
+func standbys(state *cluster.State, p *cluster.Partition, line *assign.Partition) []assign.BrokerID {
+	if slices.Contains(line.Replicas, p.Leader) {
+		return nil
+	}
+	return slices.DeleteFunc(state.Healthy(p), func(id assign.BrokerID) bool { return !slices.Contains(line.Replicas, id) })
+}
+
+// checkRoom gives no credit for replicas that will leave, since they may leave last.
+func checkRoom(loads schedule.Loads, stored disks) cluster.Failures[string] {
+	failures := cluster.Failures[string]{}
+	for id, load := range loads {
+		if free := stored.free(id); free.Known && load.Receives > free.Value {
+			failures[fmt.Sprint("broker ", id)] = fmt.Errorf("it would receive %s but has %s free; make room, or apply the plan in parts",
+				command.FormatSize(load.Receives), command.FormatSize(free.Value))
+		}
+	}
+	return failures
+}
+
+// warnOfDeadStayers tells beforehand why some moves may not end.
+func (j *job) warnOfDeadStayers(s *survey) {
+	byBroker := map[assign.BrokerID][]assign.TopicPartition{}
+	for _, move := range s.moves() {
+		line := &j.plan.Partitions[move.Line]
+		for _, id := range line.Replicas {
+			if !s.state.Live(id) && !slices.Contains(move.Targets, id) {
+				byBroker[id] = append(byBroker[id], line.TopicPartition)
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(byBroker)) {
+		j.session.Warnf("broker %d is down but stays in the list of %s; most Kafka releases end those moves only once it is back", id, command.Some(byBroker[id]))
+	}
+}

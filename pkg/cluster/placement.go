@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/kafka-pipekit/pkg/assign"
+)
+
+// Placement is a replica and a log directory of its broker.
+type Placement struct {
+	Replica
+	Dir string
+}
+
+// PlaceReplicas starts copying replicas to other directories of their brokers;
+// naming the present one cancels that. For a replica that it does not yet
+// have, a broker remembers where to create it, until it restarts.
+func (c *Cluster) PlaceReplicas(ctx context.Context, placements []Placement) Failures[Replica] {
+	shares := map[assign.BrokerID]map[string][]assign.TopicPartition{}
+	for _, p := range placements {
+		if shares[p.Broker] == nil {
+			shares[p.Broker] = map[string][]assign.TopicPartition{}
+		}
+		shares[p.Broker][p.Dir] = append(shares[p.Broker][p.Dir], p.TopicPartition)
+	}
+	failures := Failures[Replica]{}
+	eachBroker(shares, func(broker assign.BrokerID, byDir map[string][]assign.TopicPartition) func() {
+		request := placementRequest(byDir)
+		reply, err := askBroker[*kmsg.AlterReplicaLogDirsResponse](ctx, c, broker, request)
+		return func() {
+			if err != nil {
+				for _, p := range placements {
+					if p.Broker == broker {
+						failures[p.Replica] = err
+					}
+				}
+				return
+			}
+			for _, topic := range reply.Topics {
+				for _, p := range topic.Partitions {
+					if err := refusal(request, p.ErrorCode, nil); !errors.Is(err, kerr.ReplicaNotAvailable) {
+						failures.Add(Replica{assign.TopicPartition{Topic: topic.Topic, Partition: p.Partition}, broker}, err)
+					}
+				}
+			}
+		}
+	})
+	return failures
+}
+
+func placementRequest(byDir map[string][]assign.TopicPartition) *kmsg.AlterReplicaLogDirsRequest {
+	request := kmsg.NewPtrAlterReplicaLogDirsRequest()
+	for path, partitions := range byDir {
+		dir := kmsg.AlterReplicaLogDirsRequestDir{Dir: path}
+		for _, group := range numbersByTopic(partitions) {
+			dir.Topics = append(dir.Topics, kmsg.AlterReplicaLogDirsRequestDirTopic{Topic: group.topic, Partitions: group.items})
+		}
+		request.Dirs = append(request.Dirs, dir)
+	}
+	return request
+}
