@@ -92,7 +92,7 @@ var buildTools = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	bin := filepath.Join(root, "build", "test-bin")
-	args := []string{"build", "-buildvcs=false", "-o", bin + "/", "./test/sandbox/cmd/sandbox", "./test/harness/cmd/measure"}
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-o", bin + "/", "./test/sandbox/cmd/sandbox", "./test/harness/cmd/measure"}
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return "", err
@@ -103,7 +103,7 @@ var buildTools = sync.OnceValues(func() (string, error) {
 		}
 	}
 	build := exec.Command("go", args...)
-	build.Dir = root
+	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0") // as released
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the tools: %w\n%s", err, output)
 	}
