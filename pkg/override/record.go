@@ -105,6 +105,10 @@ func decodeRecord(data []byte) (Record, error) {
 	if record.Version < 1 || record.Run == "" || record.Key == "" || record.Resource.Name == "" || header.Original == nil {
 		return Record{}, errors.New("it is not an undo record")
 	}
+	// Cron acts on records with its own rights, which may be wider than the writer's.
+	if !record.IsThrottle() && record.Key != Retention && record.Key != UncleanElection {
+		return Record{}, fmt.Errorf("it is about %q, which this release never changes", record.Key)
+	}
 	return record, nil
 }
 

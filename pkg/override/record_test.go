@@ -50,6 +50,7 @@ func TestDoubtfulRecordsAreRefused(t *testing.T) {
 		`{"original":null,` + rest + `}`:            "not an undo record",
 		`{"version":1,"original":5,` + rest + `}`:   "original",
 		`{"version":1,"original":null,` + rest[:20]: "unexpected end",
+		`{"version":1,"original":null,` + strings.Replace(rest, Retention, "cleanup.policy", 1) + `}`: "never changes",
 	} {
 		if _, err := decodeRecord([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v, want %q", text, err, cause)

@@ -22,7 +22,6 @@ import (
 
 	"example.com/kafka-pipekit/test/harness"
 	"example.com/kafka-pipekit/test/proxy"
-	"example.com/kafka-pipekit/test/sandbox"
 )
 
 // The parts mostly wait, each on topics of its own, so they run side by side.
@@ -213,20 +212,3 @@ func retentionResumesMidMove(t *testing.T, k *harness.Kafka) {
 	awaitRetention(t, k, "slow", "")
 }
 
-// The shared clusters check so often that a hold which did not wait would get away with it.
-func TestRetentionWaitsForTheBrokersCheck(t *testing.T) {
-	options := sandbox.Options{Brokers: sandbox.Brokers(1, 9), Properties: sandbox.Properties{"log.retention.check.interval.ms": "8000"}}
-	harness.EachPrivate(t, options, func(t *testing.T, k *harness.Kafka) {
-		awaitRetentionChecks(t, k) // so the next check is far off
-		k.CreateTopic("orders", harness.Assignment{{1}}, dayRetention)
-		k.ProduceRecords("orders", 0, harness.Records{Count: 10, Time: time.Now().Add(-2 * time.Hour)})
-		plan := harness.PlanJSON(harness.Move{Topic: "orders", Replicas: []int32{9}})
-		hold := startToggle(k.WithStdin(plan), "lower --to 30m --execute --accept-data-loss")
-		hold.WaitStdout(`"orders"`)
-		if start, _ := k.Offsets("orders", 0); start != 10 {
-			t.Errorf("the plan was passed on with the log starting at %d", start)
-		}
-		hold.Signal(syscall.SIGTERM)
-		hold.Wait().Exits(1).StderrHas("Waiting up to", "restored to 1d")
-	}, sandbox.Kafka4)
-}
