@@ -9,7 +9,10 @@
 // such cycles until none is left.
 package cycles
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// Impossible is the cost of a pass that the rules forbid.
@@ -21,9 +24,10 @@ const (
 // Market is the items and the rules for passing them between brokers. The
 // places that one item may occupy must be the bases of a matroid.
 type Market interface {
-	Holds(item, broker int) bool
 	Cost(item, from, to int) int64
 	Pass(item, from, to int)
+	// Find returns an item that costs at most enough to pass, or else the cheapest.
+	Find(from, to int, enough int64) (item int, cost int64)
 	// Quote offers every pass that may have become cheaper since the last
 	// call, and at first all of them.
 	Quote(*Solver)
@@ -32,24 +36,17 @@ type Market interface {
 // Solver holds the graph. Its edges are optimistic: never dearer than the last
 // quote, and corrected only when a cycle needs them.
 type Solver struct {
-	market  Market
-	load    []int
-	held    [][]int32 // may list items that have left
-	edges   [][]int64
-	cursors [][]int32 // where in held the last search for an edge ended
+	market Market
+	load   []int
+	edges  [][]int64
 	search
 }
 
 // Solve passes items until load, which the market keeps up to date, is optimal.
-// held lists the items on each broker that may be passed at all.
-func Solve(market Market, load []int, held [][]int32) {
-	s := &Solver{market: market, load: load, held: held, search: newSearch(len(load))}
+func Solve(market Market, load []int) {
+	s := &Solver{market: market, load: load, search: newSearch(len(load))}
 	for range load {
-		row := make([]int64, len(load))
-		for to := range row {
-			row[to] = Impossible
-		}
-		s.edges, s.cursors = append(s.edges, row), append(s.cursors, make([]int32, len(load)))
+		s.edges = append(s.edges, slices.Repeat([]int64{Impossible}, len(load)))
 	}
 	for {
 		market.Quote(s)
@@ -97,8 +94,8 @@ func (s *Solver) cancel(cycle []int) {
 				total += s.cost(from, to)
 				continue
 			}
-			item, cost := s.cheapest(from, to)
-			if cost == Impossible {
+			item, cost := s.market.Find(from, to, s.edges[from][to])
+			if s.edges[from][to] = max(s.edges[from][to], cost); cost == Impossible {
 				return
 			}
 			passes, total = append(passes, pass{item, from, to}), total+cost
@@ -113,38 +110,6 @@ func (s *Solver) cancel(cycle []int) {
 	}
 }
 
-// cheapest finds an item as cheap as the edge says, or else corrects the edge.
-func (s *Solver) cheapest(from, to int) (item int, cost int64) {
-	cost = Impossible
-	held, at := s.held[from], int(s.cursors[from][to])
-	gone := 0
-	for range held {
-		if at++; at >= len(held) {
-			at = 0
-		}
-		candidate := int(held[at])
-		if !s.market.Holds(candidate, from) {
-			gone++
-		} else if price := s.market.Cost(candidate, from, to); price < cost {
-			item, cost = candidate, price
-			if cost <= s.edges[from][to] {
-				s.cursors[from][to] = int32(at)
-				return item, cost
-			}
-		}
-	}
-	s.edges[from][to] = cost
-	if gone > len(held)/8 {
-		s.held[from] = held[:0]
-		for _, candidate := range held {
-			if s.market.Holds(int(candidate), from) {
-				s.held[from] = append(s.held[from], candidate)
-			}
-		}
-	}
-	return item, cost
-}
-
 // carryOut makes all the passes or, if two of one item exclude each other, none.
 func (s *Solver) carryOut(passes []pass) bool {
 	for i, p := range passes {
@@ -155,9 +120,6 @@ func (s *Solver) carryOut(passes []pass) bool {
 			return false
 		}
 		s.market.Pass(p.item, p.from, p.to)
-	}
-	for _, p := range passes {
-		s.held[p.to] = append(s.held[p.to], int32(p.item))
 	}
 	return true
 }

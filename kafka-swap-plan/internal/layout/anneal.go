@@ -9,9 +9,9 @@ const (
 	// marginShare of the bytes bound may be spent on aiming inside the bands,
 	// so that a finite penalty brings brokers all the way in.
 	marginShare = 0.002
-	// topicPenalty is in copies of the partition, enough to pay for a swap.
-	topicPenalty = 3
-	maxSweeps    = 60
+	// topicCopies is in copies of the partition, enough to pay for a swap.
+	topicCopies = 3
+	maxSweeps   = 100
 )
 
 // annealer minimises the bytes copied plus a penalty for each broker outside
@@ -25,16 +25,25 @@ type annealer struct {
 	countBands  []band // by rack; nil if counts are free
 	byteWeight  float64
 	countWeight float64
-	fee         float64 // for each replica copied, so that few large moves beat many small ones
-	lightest    []int   // by rack: the open broker with the fewest bytes
-	emptiest    []int   // and with the fewest replicas
+	fee         float64     // for each replica copied, so that few large moves beat many small ones
+	keenest     []int       // by rack: the broker that would take the size in hand most gladly
+	items       []partition // copies of bySize, in one block of memory, as sweeps are bound by it
+	step        float64     // the largest new copy, in widths
+	width       float64
 }
 
-func (b *byteBalancer) anneal() {
+// schedule is how an annealer's width shrinks.
+type schedule struct {
+	heat    float64 // the first width, over the worst broker's distance from its band
+	cooling float64 // each width over the one before
+	step    float64 // the largest partition to copy, in widths
+}
+
+func (b *byteBalancer) anneal(plan schedule) {
 	if len(b.bySize) == 0 || len(b.open) == 0 {
 		return
 	}
-	a := &annealer{byteBalancer: b, lightest: make([]int, len(b.racks)), emptiest: make([]int, len(b.racks))}
+	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks)), step: plan.step}
 	margin, width, total := b.margin(), 1.0, 0.0
 	for _, band := range b.bands {
 		a.aims = append(a.aims, band.inset(margin))
@@ -50,17 +59,30 @@ func (b *byteBalancer) anneal() {
 	if b.goals.Replicas {
 		a.countBands, width = b.countBands(), max(width, 4*meanSize)
 	}
-	for rack := range b.racks {
-		a.survey(rack)
-	}
+	width = max(width*plan.heat, margin)
+	a.checkOut()
 	for range maxSweeps {
-		a.byteWeight = 1 / (2 * width)
-		a.countWeight = meanSize * margin / width
+		a.width, a.byteWeight, a.countWeight = width, 1/(2*width), meanSize*margin/width
 		a.sweep()
 		if a.settled() || width < margin/64 {
-			return
+			break
 		}
-		width *= 0.6
+		width *= plan.cooling
+	}
+	for n, i := range b.bySize {
+		copy(b.partitions[i].replicas, a.items[n].replicas)
+	}
+}
+
+func (a *annealer) checkOut() {
+	a.items = make([]partition, len(a.bySize))
+	block := make([]int, 0, 2*sum(a.counts))
+	for n, i := range a.bySize {
+		p := a.partitions[i]
+		block = append(append(block, p.replicas...), p.home...)
+		end := len(block) - len(p.home)
+		p.replicas, p.home = block[end-len(p.replicas):end], block[end:]
+		a.items[n] = p
 	}
 }
 
@@ -110,13 +132,11 @@ func (a *annealer) settled() bool {
 	return true
 }
 
-func (a *annealer) survey(rack int) {
-	for n, b := range a.racks[rack] {
-		if n == 0 || a.bytes[b] < a.bytes[a.lightest[rack]] {
-			a.lightest[rack] = b
-		}
-		if n == 0 || a.counts[b] < a.counts[a.emptiest[rack]] {
-			a.emptiest[rack] = b
+func (a *annealer) survey(rack int, size int64) {
+	lowest := math.Inf(1)
+	for _, b := range a.racks[rack] {
+		if penalty := a.loadPenalty(b, 1, size); penalty < lowest {
+			a.keenest[rack], lowest = b, penalty
 		}
 	}
 }
@@ -124,74 +144,90 @@ func (a *annealer) survey(rack int) {
 // sweep offers every replica, largest first, the move that pays best.
 func (a *annealer) sweep() {
 	a.windows.centre()
-	for _, i := range slices.Backward(a.bySize) {
-		p := &a.partitions[i]
+	surveyed := int64(math.MaxInt64)
+	for n := len(a.items) - 1; n >= 0; n-- {
+		p := &a.items[n]
+		if p.size < surveyed-surveyed/64 {
+			surveyed = p.size
+			for rack := range a.racks {
+				a.survey(rack, p.size)
+			}
+		}
 		for _, from := range p.replicas {
 			if to := a.bestMove(p, from); to != nobody {
 				a.move(p, from, to)
-				a.survey(a.brokers[from].rack)
-				a.survey(a.brokers[to].rack)
+				a.survey(a.brokers[from].rack, p.size)
+				a.survey(a.brokers[to].rack, p.size)
 			}
 		}
 	}
 }
 
 func (a *annealer) bestMove(p *partition, from int) int {
-	if !a.canGive(p, from) {
-		return nobody
+	copyCost, uneven := float64(p.size)+a.fee, a.windows.uneven(p.topic)
+	refund := copyCost * float64(p.copies(from))
+	// What arriving may cost. Topics are looked at last, since they can lower
+	// a cost only while they are uneven.
+	best, lowest := nobody, refund-a.loadPenalty(from, -1, p.size)-copyCost/200
+	hope := 0.0
+	if uneven {
+		lowest -= a.topicPenalty(p, from, -1)
 	}
-	copyCost := float64(p.size) + a.fee
-	leaving := a.penalty(p, from, -1) - copyCost*float64(p.copies(from))
-	best, lowest := nobody, -copyCost/200-leaving // the most that arriving may cost
-	for _, to := range p.home {
-		if !slices.Contains(p.replicas, to) && a.canMove(p, from, to) {
-			if cost := a.penalty(p, to, 1); cost < lowest {
-				best, lowest = to, cost
-			}
+	try := func(to int, cost float64) {
+		if cost += a.loadPenalty(to, 1, p.size); cost-hope > lowest {
+			return
 		}
+		if cost += a.topicPenalty(p, to, 1); !uneven {
+			cost += a.topicPenalty(p, from, -1)
+		}
+		better := cost < lowest || cost == lowest && best != nobody && a.bytes[to] < a.bytes[best]
+		if better && a.canMove(p, from, to) {
+			best, lowest = to, cost
+		}
+	}
+	if uneven {
+		hope = a.topicWeight(p)
+	}
+	for _, to := range p.home {
+		if !slices.Contains(p.replicas, to) {
+			try(to, 0)
+		}
+	}
+	if refund == 0 && !uneven && float64(p.size) > a.step*a.width {
+		return best
 	}
 	for rack, members := range a.racks {
-		if len(members) == 0 || copyCost+a.leastPenalty(p, rack) >= lowest || !a.fitsRack(p, from, rack) {
-			continue
+		if hope = 0; uneven && a.windows.short(p.topic, rack) {
+			hope = a.topicWeight(p)
 		}
-		for _, to := range members {
-			cost := copyCost + a.penalty(p, to, 1)
-			better := cost < lowest || cost == lowest && best != nobody && a.bytes[to] < a.bytes[best]
-			if better && p.canTake(to) {
-				best, lowest = to, cost
+		if len(members) > 0 && copyCost+a.loadPenalty(a.keenest[rack], 1, p.size)-hope < lowest && a.fitsRack(p, from, rack) {
+			for _, to := range members {
+				try(to, copyCost)
 			}
 		}
 	}
 	return best
 }
 
-// penalty is how much the penalties grow when b gains (1) or loses (-1) a replica of p.
-func (a *annealer) penalty(p *partition, b, sign int) float64 {
+// loadPenalty is how much b's penalty grows when it gains (1) or loses (-1) a replica.
+func (a *annealer) loadPenalty(b, sign int, size int64) float64 {
 	rack := a.brokers[b].rack
-	growth := a.byteWeight * a.aims[rack].growth(float64(a.bytes[b]), float64(int64(sign)*p.size))
+	growth := a.byteWeight * a.aims[rack].growth(float64(a.bytes[b]), float64(int64(sign)*size))
 	if a.countBands != nil {
 		growth += a.countWeight * a.countBands[rack].growth(float64(a.counts[b]), float64(sign))
 	}
-	if a.windows != nil {
-		growth += a.topicWeight(p) * float64(a.windows.growth(p.topic, b, sign))
-	}
 	return growth
 }
 
-// leastPenalty is no more than the penalty for giving p to any broker of a rack.
-func (a *annealer) leastPenalty(p *partition, rack int) float64 {
-	growth := a.byteWeight * a.aims[rack].growth(float64(a.bytes[a.lightest[rack]]), float64(p.size))
-	if a.countBands != nil {
-		growth += a.countWeight * a.countBands[rack].growth(float64(a.counts[a.emptiest[rack]]), 1)
+func (a *annealer) topicPenalty(p *partition, b, sign int) float64 {
+	if a.windows == nil {
+		return 0
 	}
-	if a.windows != nil && a.windows.short(p.topic, rack) {
-		growth -= a.topicWeight(p)
-	}
-	return growth
+	return a.topicWeight(p) * float64(a.windows.growth(p.topic, b, sign))
 }
 
 func (a *annealer) topicWeight(p *partition) float64 {
-	return topicPenalty * (float64(p.size) + a.fee + a.countWeight)
+	return topicCopies * (float64(p.size) + a.fee + a.countWeight)
 }
 
 // growth is the change in the squared excess.

@@ -76,12 +76,7 @@ func (b *byteBalancer) attempt() {
 	if b.goals.Topics {
 		b.windows = newTopicWindows(b.cluster)
 	}
-	squares := b.grade().countSquares
-	b.anneal()
-	if b.grade().countSquares > squares {
-		b.restoreCounts()
-	}
-	b.finishBySwaps()
+	b.keepBestAttempt()
 }
 
 func (c *cluster) compareSizes(i, j int) int {

@@ -9,7 +9,7 @@ import (
 // chooseLeaders evens out leadership with the fewest changes. Unless a leader
 // balance was asked for, it chooses only where a plan changes something anyway.
 func (c *cluster) chooseLeaders() {
-	m := &leaderMarket{cluster: c, stale: make([]bool, len(c.partitions))}
+	m := &leaderMarket{cluster: c, passable: make([][]int32, len(c.brokers)*len(c.brokers))}
 	var free []int
 	for i := range c.partitions {
 		p := &c.partitions[i]
@@ -23,7 +23,6 @@ func (c *cluster) chooseLeaders() {
 		c.leads[p.leader]++
 	}
 	share := len(c.partitions) / max(1, len(c.leadingBrokers()))
-	held := make([][]int32, len(c.brokers))
 	for _, i := range free {
 		p := &c.partitions[i]
 		best := nobody
@@ -37,11 +36,17 @@ func (c *cluster) chooseLeaders() {
 		}
 		// Only an ineligible leader must go; the rest is a head start for the solver.
 		if !m.eligible(i, p.leader) || c.leads[p.leader] > share+1 && c.leads[best] < share {
-			m.Pass(i, p.leader, best)
+			c.setLeader(p, best)
 		}
-		held[p.leader], m.stale[i] = append(held[p.leader], int32(i)), true
+		m.list(i)
 	}
-	cycles.Solve(m, c.leads, held)
+	cycles.Solve(m, c.leads)
+}
+
+func (c *cluster) setLeader(p *partition, b int) {
+	c.leads[p.leader]--
+	c.leads[b]++
+	p.leader = b
 }
 
 func (c *cluster) mayChooseLeader(p *partition) bool {
@@ -75,7 +80,8 @@ func (c *cluster) leadingBrokers() []int {
 // leaderMarket passes the first place in a replica list between its brokers.
 type leaderMarket struct {
 	*cluster
-	stale []bool // by partition
+	passable [][]int32 // by pair of brokers; may list partitions led by another since
+	unquoted []int
 }
 
 // eligible passes over a lagging replica, which could not be elected, unless
@@ -86,16 +92,37 @@ func (m *leaderMarket) eligible(i, b int) bool {
 		!slices.ContainsFunc(p.replicas, func(other int) bool { return m.canLead(other) && !m.lags(i, other) }))
 }
 
-func (m *leaderMarket) Holds(i, b int) bool { return m.partitions[i].leader == b }
+func (m *leaderMarket) list(i int) {
+	p := &m.partitions[i]
+	for _, to := range p.replicas {
+		if pair := p.leader*len(m.brokers) + to; to != p.leader {
+			m.passable[pair] = append(m.passable[pair], int32(i))
+		}
+	}
+	m.unquoted = append(m.unquoted, i)
+}
 
-func (m *leaderMarket) Pass(i, from, to int) {
-	m.partitions[i].leader, m.stale[i] = to, true
-	m.leads[from]--
-	m.leads[to]++
+func (m *leaderMarket) Pass(i, _, to int) {
+	m.setLeader(&m.partitions[i], to)
+	m.list(i)
+}
+
+func (m *leaderMarket) Find(from, to int, enough int64) (found int, lowest int64) {
+	lowest = cycles.Impossible
+	listed := &m.passable[from*len(m.brokers)+to]
+	for at := len(*listed) - 1; at >= 0 && lowest > enough; at-- {
+		i := int((*listed)[at])
+		if cost := m.Cost(i, from, to); cost == cycles.Impossible {
+			*listed = slices.Delete(*listed, at, at+1)
+		} else if cost < lowest {
+			found, lowest = i, cost
+		}
+	}
+	return found, lowest
 }
 
 func (m *leaderMarket) Cost(i, from, to int) int64 {
-	if !slices.Contains(m.partitions[i].replicas, to) || !m.eligible(i, to) {
+	if m.partitions[i].leader != from || !m.eligible(i, to) {
 		return cycles.Impossible
 	}
 	return m.price(i, to) - m.price(i, from)
@@ -113,11 +140,7 @@ func (m *leaderMarket) price(i, leader int) int64 {
 }
 
 func (m *leaderMarket) Quote(solver *cycles.Solver) {
-	for i, stale := range m.stale {
-		if !stale {
-			continue
-		}
-		m.stale[i] = false
+	for _, i := range m.unquoted {
 		p := &m.partitions[i]
 		offers := solver.Offers(p.leader)
 		for _, to := range p.replicas {
@@ -126,4 +149,5 @@ func (m *leaderMarket) Quote(solver *cycles.Solver) {
 			}
 		}
 	}
+	m.unquoted = m.unquoted[:0]
 }

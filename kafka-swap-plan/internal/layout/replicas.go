@@ -39,31 +39,34 @@ func (c *cluster) mayRelocate(p *partition) bool {
 
 // solveCounts may move the listed partitions, and tries them in that order.
 func (c *cluster) solveCounts(movable []int) {
-	m := &replicaMarket{cluster: c, listed: make([]bool, len(c.partitions)), stale: make([]bool, len(c.topics))}
-	held := make([][]int32, len(c.brokers))
-	for _, i := range movable {
-		p := &c.partitions[i]
-		m.listed[i], m.stale[p.topic] = true, true
-		for _, b := range p.replicas {
-			held[b] = append(held[b], int32(i))
-		}
+	m := &replicaMarket{
+		cluster: c, listed: make([]bool, len(c.partitions)), stale: make([]bool, len(c.topics)),
+		shelves: make([]shelf, len(c.brokers)), order: movable,
 	}
-	cycles.Solve(m, c.counts, held)
+	for _, i := range movable {
+		m.listed[i], m.stale[c.partitions[i].topic] = true, true
+	}
+	cycles.Solve(m, c.counts)
 }
 
 // replicaMarket passes replicas between brokers. A pass costs the copies that
 // it adds and, far less, what it does to the evenness of the topic.
 type replicaMarket struct {
 	*cluster
-	listed []bool // by partition
-	stale  []bool // by topic
+	order   []int
+	listed  []bool  // by partition
+	stale   []bool  // by topic
+	shelves []shelf // by broker
+	stocked bool
 }
 
-func (m *replicaMarket) Holds(i, b int) bool { return slices.Contains(m.partitions[i].replicas, b) }
-
 func (m *replicaMarket) Pass(i, from, to int) {
-	m.move(&m.partitions[i], from, to)
-	m.stale[m.partitions[i].topic] = true
+	p := &m.partitions[i]
+	m.move(p, from, to)
+	m.stale[p.topic] = true
+	m.shelves[from].topicCounts[p.topic]--
+	m.shelves[to].topicCounts[p.topic]++
+	m.shelve(i)
 }
 
 func (m *replicaMarket) Cost(i, from, to int) int64 {

@@ -154,13 +154,6 @@ func (s *swapper) idealShift(x, y int) int64 {
 	return int64(min(max(0, math.Ceil(least)), math.Floor(most)))
 }
 
-func (s *swapper) topicGrowth(p *partition, from, to int) int {
-	if s.windows == nil {
-		return 0
-	}
-	return s.windows.growth(p.topic, from, -1) + s.windows.growth(p.topic, to, 1)
-}
-
 func (s *swapper) evaluate(x, y, give, take int) swap {
 	result := swap{x: x, y: y, give: give, take: take}
 	var shift, copied int64

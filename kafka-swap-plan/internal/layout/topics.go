@@ -40,6 +40,7 @@ func (c *cluster) unevenness(t int) int {
 type topicWindows struct {
 	*cluster
 	windows []window // by topic, then rack
+	outside []bool   // by topic: some broker was outside its window when it was centred
 }
 
 type window struct {
@@ -48,7 +49,7 @@ type window struct {
 }
 
 func newTopicWindows(c *cluster) *topicWindows {
-	return &topicWindows{c, make([]window, len(c.topics)*len(c.racks))}
+	return &topicWindows{c, make([]window, len(c.topics)*len(c.racks)), make([]bool, len(c.topics))}
 }
 
 // centre moves the windows after the counts, which shift between racks. A
@@ -59,6 +60,7 @@ func (w *topicWindows) centre() {
 	}
 	for t := range w.topics {
 		counts := w.topics[t].counts
+		w.outside[t] = false
 		for rack, members := range w.racks {
 			if len(members) == 0 || !w.topics[t].mayBeUneven() {
 				continue
@@ -72,9 +74,12 @@ func (w *topicWindows) centre() {
 				low = min(max(low, most-topicSpread), least)
 			}
 			w.windows[t*len(w.racks)+rack] = window{low, least < low}
+			w.outside[t] = w.outside[t] || most-least > topicSpread
 		}
 	}
 }
+
+func (w *topicWindows) uneven(t int) bool { return w != nil && w.outside[t] }
 
 func (w *topicWindows) short(t, rack int) bool { return w.windows[t*len(w.racks)+rack].short }
 
@@ -90,4 +95,12 @@ func (w *topicWindows) growth(t, b, sign int) int {
 		return sign
 	}
 	return 0
+}
+
+// topicGrowth is what a move adds to the two brokers' distance from their windows.
+func (b *byteBalancer) topicGrowth(p *partition, from, to int) int {
+	if b.windows == nil {
+		return 0
+	}
+	return b.windows.growth(p.topic, from, -1) + b.windows.growth(p.topic, to, 1)
 }

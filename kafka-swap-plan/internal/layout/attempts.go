@@ -1,0 +1,126 @@
+package layout
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+const (
+	maxAttempts = 40
+	// attemptBudget is in partitions, summed over attempts. Large clusters need
+	// few attempts, as their partitions are small beside a broker.
+	attemptBudget = 160_000
+)
+
+// candidate is the result of one attempt.
+type candidate struct {
+	replicas [][]int
+	grade    grade
+	bytes    int64
+}
+
+func (c candidate) betterThan(other candidate) bool {
+	return c.grade.beats(other.grade) || !other.grade.beats(c.grade) && c.bytes < other.bytes
+}
+
+// keepBestAttempt anneals on differing schedules until one comes close to the
+// lower bound. Which large partitions go first decides how well the rest fit.
+func (b *byteBalancer) keepBestAttempt() {
+	start, squares := b.snapshot(), b.grade().countSquares
+	goodEnough := 1.004 * float64(b.fewestBytes())
+	if b.goals.Replicas {
+		goodEnough *= 1.05
+	}
+	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
+	var best candidate
+	for n := range min(maxAttempts, max(1, attemptBudget/max(1, len(b.bySize)))) {
+		plan := schedule{heat: 1, cooling: 0.6, step: math.Inf(1)}
+		if n > 1 {
+			plan = schedule{heat: math.Exp2(1 - 5*random.Float64()), cooling: 0.5 + 0.35*random.Float64(), step: math.Exp2(6*random.Float64() - 2)}
+		}
+		switch {
+		case n%4 < 2:
+			b.restore(start)
+		default:
+			b.restore(best.replicas)
+			b.takeBackSome(start, random)
+		}
+		if n%4 != 1 && (n < 2 || random.IntN(2) == 0) {
+			b.crossRacks(random, n > 0)
+		}
+		b.anneal(plan)
+		if b.grade().countSquares > squares {
+			b.restoreCounts()
+		}
+		b.finishBySwaps()
+		if found := (candidate{b.snapshot(), b.grade(), b.copiedBytes()}); n == 0 || found.betterThan(best) {
+			best = found
+		}
+		if best.grade.met() && float64(best.bytes) <= goodEnough {
+			break
+		}
+	}
+	b.restore(best.replicas)
+}
+
+// takeBackSome returns a random share of the partitions to where they started.
+func (b *byteBalancer) takeBackSome(start [][]int, random *rand.Rand) {
+	share := 0.05 + 0.4*random.Float64()
+	for _, i := range b.bySize {
+		if random.Float64() < share {
+			b.place(&b.partitions[i], start[i])
+		}
+	}
+}
+
+// crossRacks makes, largest first, moves between racks that cannot be wasted:
+// from a broker and a rack with too much to a broker and a rack with too little.
+// Few partitions can change rack, and annealing would use up the small ones first.
+func (b *byteBalancer) crossRacks(random *rand.Rand, vary bool) {
+	over := func(broker int) float64 {
+		band, load := b.bandOf(broker), float64(b.bytes[broker])
+		return math.Copysign(band.excess(load), load-band.middle())
+	}
+	rackOver := make([]float64, len(b.racks))
+	for _, broker := range b.open {
+		rackOver[b.brokers[broker].rack] += over(broker)
+	}
+	b.windows.centre()
+	for _, i := range slices.Backward(b.bySize) {
+		p := &b.partitions[i]
+		size := float64(p.size)
+		if vary && random.IntN(4) == 0 || size == 0 {
+			continue
+		}
+		for _, from := range p.replicas {
+			if over(from) < size || rackOver[b.brokers[from].rack] < size {
+				continue
+			}
+			best := nobody
+			for rack, members := range b.racks {
+				if -rackOver[rack] < size || !b.fitsRack(p, from, rack) {
+					continue
+				}
+				for _, to := range members {
+					if -over(to) >= size && (best == nobody || over(to) < over(best)) && b.canMove(p, from, to) && b.topicGrowth(p, from, to) <= 0 {
+						best = to
+					}
+				}
+			}
+			if best != nobody {
+				b.move(p, from, best)
+				rackOver[b.brokers[from].rack] -= size
+				rackOver[b.brokers[best].rack] += size
+			}
+		}
+	}
+}
+
+func (b *byteBalancer) copiedBytes() (bytes int64) {
+	for i := range b.partitions {
+		p := &b.partitions[i]
+		bytes += p.size * int64(missing(p.replicas, p.home))
+	}
+	return bytes
+}
