@@ -143,6 +143,9 @@ func (b *book) note(e election, topicID string) {
 		b.records[e.TopicPartition] = r
 	}
 	r.Leader, r.Complete = e.chosen.broker, e.complete()
+	if len(r.Complete) == 0 {
+		r.Complete = e.eligible.LastLeader
+	}
 	if e.order != nil {
 		r.Order, r.Dropped = e.order, slices.Concat(assign.Without(r.Dropped, e.dropped), e.dropped)
 	}

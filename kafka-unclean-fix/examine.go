@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -91,10 +92,25 @@ func (r *run) measure(ctx context.Context, f *findings) {
 		})
 		tails, failures := r.cluster.Tails(ctx, f.state, shares)
 		f.eachUnmeasured(func(replica cluster.Replica, s *survivor) { s.Tail, s.unmeasured = tails[replica], failures[replica] })
-		if len(failures) == 0 || time.Now().After(deadline) || command.Sleep(ctx, 250*time.Millisecond) != nil {
+		if len(failures) == 0 {
+			return
+		}
+		if now, err := r.cluster.Metadata(ctx, r.scope.topicsToRead()); err == nil {
+			f.forgetRecovered(now) // their logs move while they are measured
+		}
+		if time.Now().After(deadline) || command.Sleep(ctx, 250*time.Millisecond) != nil {
 			return
 		}
 	}
+}
+
+func (f *findings) forgetRecovered(now *cluster.State) {
+	f.outages = slices.DeleteFunc(f.outages, func(o outage) bool {
+		if p := now.Partition(o.TopicPartition); p != nil {
+			o.Leader = p.Leader
+		}
+		return o.Leader != assign.NoLeader
+	})
 }
 
 func (f *findings) eachUnmeasured(do func(cluster.Replica, *survivor)) {

@@ -97,7 +97,10 @@ func losslessIf(holders [][]assign.BrokerID) string {
 	if len(enough) > 0 {
 		return fmt.Sprintf("%slossless if broker %s comes back with its disk", qualifier, strings.ReplaceAll(assign.FormatIDs(enough), ",", " or "))
 	}
-	return fmt.Sprintf("%slossless if brokers %s come back with their disks", qualifier, command.Some(all))
+	if len(all) > 4 {
+		return fmt.Sprintf("%slossless if %d dead brokers come back with their disks", qualifier, len(all))
+	}
+	return fmt.Sprintf("%slossless if %s come back with their disks", qualifier, brokers(all))
 }
 
 func (s *screen) notes() (notes []string) {
@@ -147,72 +150,6 @@ func rankingNote(rows []row) string {
 	return fmt.Sprintf("%s ranked by log end alone, without epochs: %v.", command.Plural(count, "partition"), why)
 }
 
-// outageTable shows the worst rows, no wider than the screen.
-func outageTable(rows []row, limit int) string {
-	rows = slices.Clone(rows)
-	slices.SortStableFunc(rows, func(a, b row) int {
-		return cmp.Or(cmp.Compare(a.prospect(), b.prospect()),
-			cmp.Compare(b.lostAtLeast(b.chosen).Value, a.lostAtLeast(a.chosen).Value),
-			cmp.Compare(b.difference(b.chosen).Value, a.difference(a.chosen).Value))
-	})
-	hidden := max(0, len(rows)-limit)
-	var text string
-	// Names give way first, down to where they can still be told apart.
-	for nameWidth, survivorsWidth := screenWidth/2, screenWidth/2; survivorsWidth > 0; {
-		table := command.NewTable("PARTITION", "BROKER:END@EPOCH", "KAFKA", "OURS", "DIFF", "LOST")
-		for _, r := range rows[:len(rows)-hidden] {
-			table.Add(shorten(r.String(), nameWidth), clip(r.survivorsCell(), survivorsWidth), brokerCell(r.kafkaChoice()), brokerCell(r.chosen),
-				numberCell("%+d", r.difference(r.chosen), "-"), numberCell(">=%d", r.lostAtLeast(r.chosen), "unknown"))
-		}
-		if text = table.String(); height([]string{text}) == table.Len()+1 {
-			break
-		}
-		if nameWidth > screenWidth/4 {
-			nameWidth--
-		} else {
-			survivorsWidth--
-		}
-	}
-	if hidden > 0 {
-		text += "\n... and " + command.FormatNumber(hidden) + " more"
-	}
-	return text
-}
-
-// survivorsCell puts the chosen one first, where clipping spares it.
-func (r row) survivorsCell() string {
-	var cells []string
-	for i := range r.survivors {
-		s := &r.survivors[i]
-		cell := fmt.Sprintf("%d:%d@%d", s.broker, s.End, s.Epoch)
-		if s.unmeasured != nil {
-			cell = fmt.Sprintf("%d:?", s.broker)
-		} else if s.NoEpoch != nil {
-			cell = fmt.Sprintf("%d:%d", s.broker, s.End)
-		}
-		if s == r.chosen {
-			cells = slices.Insert(cells, 0, cell)
-		} else {
-			cells = append(cells, cell)
-		}
-	}
-	return cmp.Or(strings.Join(cells, " "), "none alive")
-}
-
-func brokerCell(s *survivor) string {
-	if s == nil {
-		return "-"
-	}
-	return fmt.Sprint(s.broker)
-}
-
-func numberCell(format string, number assign.Optional[int64], unknown string) string {
-	if !number.Known {
-		return unknown
-	}
-	return fmt.Sprintf(format, number.Value)
-}
-
 // height counts the lines that texts take on the screen.
 func height(texts []string) (lines int) {
 	for _, text := range texts {
@@ -244,12 +181,4 @@ func clip(text string, width int) string {
 	}
 	text = text[:max(0, width-3)]
 	return strings.ToValidUTF8(text[:strings.LastIndexByte(text, ' ')+1], "") + "..."
-}
-
-// shorten takes the middle out of a name, which keeps the partition's number.
-func shorten(name string, width int) string {
-	if len(name) <= width {
-		return name
-	}
-	return name[:width/2-1] + "~" + name[len(name)-(width-width/2):]
 }

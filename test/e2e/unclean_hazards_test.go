@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -149,8 +150,8 @@ func reviveWithoutRegistration(t *testing.T, k *harness.Kafka) {
 		t.Fatal(reply, err)
 	}
 	harness.Eventually(t, func() error {
-		if found := diagnosisOf(t, k.Run("kafka-unclean-fix", "--topic", "unregistered"), "unregistered"); found.State != "only_stale_replicas" {
-			return fmt.Errorf("%+v", found)
+		if result := k.Run("kafka-unclean-fix", "--topic", "unregistered"); !strings.Contains(result.Stderr, "will drop dead broker 1") {
+			return fmt.Errorf("%s", result)
 		}
 		return nil
 	})

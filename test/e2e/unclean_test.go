@@ -187,6 +187,9 @@ func reportStrandedCommits(t *testing.T, k *harness.Kafka) {
 		t.Errorf("lost at least %v, want 50", lost)
 	}
 	k.SetTopicConfig("billed", "min.insync.replicas=3")
+	if k.Generation == sandbox.Kafka4 { // that has cleared the eligible leader replicas
+		k.Run("kafka-unclean-fix", "--topic", "billed").Exits(3).StderrHas("only stale replicas survive")
+	}
 	t.Log("\n" + reviveByReordering(k, "--topic", "billed").StderrHas("beyond the new log end", "billing", "kafka-group-fix", "acks=all: billed-0").Stderr)
 }
 
