@@ -59,6 +59,11 @@ func (e *election) survey(ctx context.Context) (state *cluster.State, chosen []c
 			return nil, nil, err
 		}
 	}
+	if e.scope.wholeCluster() {
+		if hidden, err := e.cluster.MayHideTopics(ctx); hidden && err == nil {
+			e.session.Warnf("ACLs may hide topics; electing in all needs %s", cluster.SeeAllTopics)
+		}
+	}
 	e.result.failed = cluster.Failures[assign.TopicPartition]{}
 	for deadline := time.Now().Add(metadataLag); ; time.Sleep(metadataLag / 20) {
 		if state, err = e.cluster.Metadata(ctx, e.scope.topicsToRead()); err != nil {

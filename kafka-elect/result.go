@@ -60,9 +60,9 @@ func (r *result) publish(session *command.Session, o *options) (err error) {
 func (r *result) explain(session *command.Session, o *options) {
 	count, already := command.Plural(len(r.changes), "preferred leader"), command.FormatNumber(r.alreadyLed)
 	switch {
-	case len(r.changes) == 0:
+	case len(r.changes)+len(r.blocked)+len(r.failed) == 0:
 		session.Printf("Nothing to elect; %s already led by the preferred replica.", command.Plural(r.alreadyLed, "partition"))
-	case o.dryRun:
+	case o.dryRun && len(r.changes) > 0:
 		table := command.NewTable("PARTITION", "LEADER", "PREFERRED")
 		table.Limit = 15
 		for _, c := range r.changes {

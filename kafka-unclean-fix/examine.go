@@ -71,6 +71,17 @@ func (r *run) examine(ctx context.Context) (*findings, error) {
 	return f, ctx.Err()
 }
 
+// blindSpot is empty unless "the whole cluster" may be only a part of it.
+func (r *run) blindSpot(ctx context.Context) string {
+	if !r.scope.wholeCluster() {
+		return ""
+	}
+	if hidden, err := r.cluster.MayHideTopics(ctx); !hidden && err == nil {
+		return ""
+	}
+	return "ACLs may hide other topics; seeing all needs " + cluster.SeeAllTopics
+}
+
 var errNotAsked = errors.New("not asked")
 
 func survivorsOf(state *cluster.State, p *cluster.Partition) (alive []assign.BrokerID) {

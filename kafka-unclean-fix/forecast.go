@@ -65,6 +65,11 @@ func (r *run) forecast(ctx context.Context) error {
 			answer.Affected = append(answer.Affected, casualty{tp, harm, append([]assign.BrokerID{}, p.ISR...), minimums[tp.Topic]})
 		}
 	}
+	if blind := r.blindSpot(ctx); blind != "" && len(answer.Affected) == 0 {
+		return fmt.Errorf("no topic in sight would suffer, but %s; or ask about a --topic", blind)
+	} else if blind != "" {
+		r.session.Warnf("%s", blind)
+	}
 	r.session.Printf("%s", answer.String())
 	if err := r.session.Report("if-down", answer); err != nil || len(answer.Affected) == 0 {
 		return err

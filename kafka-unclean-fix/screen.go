@@ -25,6 +25,7 @@ type screen struct {
 	plan       *plan
 	pending    string
 	commitGap  error
+	blindSpot  string
 	lead, next string
 }
 
@@ -122,6 +123,9 @@ func (s *screen) notes() (notes []string) {
 	}
 	if s.commitGap != nil {
 		notes = append(notes, "More may be lost than shown: "+strings.ReplaceAll(s.commitGap.Error(), "\n", "; ")+".")
+	}
+	if s.blindSpot != "" {
+		notes = append(notes, s.blindSpot+".")
 	}
 	var dropped []assign.BrokerID
 	for _, e := range s.plan.elections {
