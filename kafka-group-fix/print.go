@@ -38,11 +38,14 @@ func (r *run) printReport(survey *groups.Survey, examined int, findings []diagno
 		report.Findings = append(report.Findings, entry)
 		r.session.Printf("%s\n\n", entry)
 	}
+	if slices.ContainsFunc(survey.Groups, func(group groups.Group) bool { return group.Membership.Inferred && len(group.Membership.Members) > 1 }) {
+		r.session.Printf("Kafka 2.3 does not tell subscriptions; they were inferred from what members own.")
+	}
 	if len(unsettled) > 0 {
 		r.session.Printf("Still rebalancing, so members were not checked: %s. --watch 2m tells whether that goes on.", command.Some(unsettled))
 	}
 	if len(findings) == 0 {
-		r.session.Printf("Checked %s: nothing is wrong.", command.Plural(examined, "group"))
+		r.session.Printf("Checked %s: no findings.", command.Plural(examined, "group"))
 		return r.session.Report("groups", report)
 	}
 	r.session.Printf("Checked %s: %s.", command.Plural(examined, "group"), command.Plural(len(findings), "finding"))

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,6 +24,9 @@ type Membership struct {
 	Members  []Member
 	// Opaque means that the members' subscriptions are not a consumer's, as in Connect.
 	Opaque bool
+	// Inferred means that each member's Topics are only those that it owns a part of.
+	// Kafka 2.3.0 and 2.3.1 send the assignment in place of the subscription.
+	Inferred bool
 }
 
 // Rebalancing reports whether partitions are changing hands.
@@ -102,7 +106,8 @@ func (c *Cluster) classicMemberships(ctx context.Context, groups []ListedGroup) 
 			for _, described := range group.Members {
 				member := Member{ID: described.MemberID, InstanceID: orEmpty(described.InstanceID), ClientID: described.ClientID, Host: described.ClientHost}
 				if !membership.Opaque && group.State == "Stable" {
-					membership.Opaque = member.readClassic(described) != nil
+					inferred, err := member.readClassic(described)
+					membership.Inferred, membership.Opaque = membership.Inferred || inferred, err != nil
 				}
 				membership.Members = append(membership.Members, member)
 			}
@@ -112,22 +117,39 @@ func (c *Cluster) classicMemberships(ctx context.Context, groups []ListedGroup) 
 	})
 }
 
-func (m *Member) readClassic(described kmsg.DescribeGroupsResponseGroupMember) error {
+func (m *Member) readClassic(described kmsg.DescribeGroupsResponseGroupMember) (inferred bool, err error) {
+	if err := m.readAssignment(described.MemberAssignment); err != nil {
+		return false, err
+	}
+	if !bytes.Equal(described.ProtocolMetadata, described.MemberAssignment) {
+		return false, m.readSubscription(described.ProtocolMetadata)
+	}
+	for _, tp := range m.Owned {
+		m.Topics = append(m.Topics, tp.Topic)
+	}
+	return true, nil
+}
+
+func (m *Member) readSubscription(encoded []byte) error {
 	// Some clients claim a version whose later fields they leave out. The topics come first.
 	var subscription kmsg.ConsumerMemberMetadata
-	if err := subscription.ReadFrom(described.ProtocolMetadata); err != nil {
+	if err := subscription.ReadFrom(encoded); err != nil {
 		const versionBytes = 2
-		asVersion0 := append(make([]byte, versionBytes), described.ProtocolMetadata[min(versionBytes, len(described.ProtocolMetadata)):]...)
+		asVersion0 := append(make([]byte, versionBytes), encoded[min(versionBytes, len(encoded)):]...)
 		if err := subscription.ReadFrom(asVersion0); err != nil {
 			return err
 		}
 	}
 	m.Topics, m.Generation = subscription.Topics, subscription.Generation
-	if len(described.MemberAssignment) == 0 {
+	return nil
+}
+
+func (m *Member) readAssignment(encoded []byte) error {
+	if len(encoded) == 0 {
 		return nil
 	}
 	var assignment kmsg.ConsumerMemberAssignment
-	if err := assignment.ReadFrom(described.MemberAssignment); err != nil {
+	if err := assignment.ReadFrom(encoded); err != nil {
 		return err
 	}
 	for _, topic := range assignment.Topics {

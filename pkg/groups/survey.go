@@ -107,7 +107,7 @@ type Gap struct {
 
 // NoCoordinator reports whether the cause is a coordinator that is down, loading or missing.
 func (g Gap) NoCoordinator() bool {
-	return g.Store == Kafka && (len(g.Partitions) > 0 || !errors.Is(g.Cause, cluster.ErrDenied) && cluster.Transient(g.Cause))
+	return g.Store == Kafka && !errors.Is(g.Cause, cluster.ErrDenied) && (len(g.Partitions) > 0 || cluster.Transient(g.Cause))
 }
 
 // Subject names what the gap hides.

@@ -43,8 +43,8 @@ func Members(group string, membership cluster.Membership, state *cluster.State) 
 			idle = append(idle, member)
 		}
 	}
-	if len(subscriptions) > 1 {
-		finding := found(MixedSubscriptions, group, "its %d members have %d different subscriptions", len(members), len(subscriptions))
+	if len(subscriptions) > 1 && (!membership.Inferred || passedOver(membership)) {
+		finding := found(MixedSubscriptions, group, "its %d members do not all subscribe to the same topics", len(members))
 		finding.Members = members
 		findings = append(findings, finding)
 	}
@@ -72,6 +72,29 @@ func Members(group string, membership cluster.Membership, state *cluster.State) 
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// passedOver proves a difference from assignments alone: these assignors give
+// every subscriber a partition of a topic before they give anyone a second.
+func passedOver(membership cluster.Membership) bool {
+	if membership.Assignor != "range" && membership.Assignor != "roundrobin" {
+		return false
+	}
+	owners, partitions := map[string]int{}, map[string]int{}
+	for _, member := range membership.Members {
+		for _, topic := range member.Topics {
+			owners[topic]++
+		}
+		for _, tp := range member.Owned {
+			partitions[tp.Topic]++
+		}
+	}
+	for topic, count := range owners {
+		if count < min(partitions[topic], len(membership.Members)) {
+			return true
+		}
+	}
+	return false
 }
 
 // patterns remembers the topics that each pattern matches.

@@ -42,6 +42,11 @@ func TestMembers(t *testing.T) {
 	check("unowned", stable(member("a", 0)), UnownedPartitions)
 	check("surplus", stable(member("a", 0), member("b", 1), member("c")), SurplusMembers)
 	check("a topic of unknown size", stable(member("a", 0), member("b", 1), hidden), MixedSubscriptions)
+	inferred := func(members ...cluster.Member) cluster.Membership {
+		return cluster.Membership{State: "Stable", Assignor: "range", Inferred: true, Members: members}
+	}
+	check("subscriptions untold", inferred(member("a", 0), member("b", 1), cluster.Member{}), SurplusMembers)
+	check("untold, but passed over", inferred(member("a", 0, 1), cluster.Member{}), MixedSubscriptions)
 	streams.Members[2] = hidden
 	check("two Streams jobs", streams, MixedSubscriptions)
 }
