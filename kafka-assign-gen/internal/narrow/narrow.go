@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Selection is the narrowing flags. Topics, Pattern and File add up; Numbers
@@ -119,14 +119,10 @@ func (s Selection) checkBrokers(doc *assign.Document) error {
 }
 
 func noSuch(kind string, names []string) error {
-	const most = 20
 	if len(names) == 0 {
 		return nil
 	}
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return fmt.Errorf("the assignment has no %s %s", kind, strings.Join(names, ", "))
+	return fmt.Errorf("the assignment has no %s %s", kind, command.Some(names))
 }
 
 // involves counts a plan's old replicas too.
