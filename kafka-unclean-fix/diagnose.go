@@ -18,7 +18,7 @@ func (r *run) diagnose(ctx context.Context) error {
 	}
 	found.weighCommits()
 	p := makePlan(found, &r.scope, r.leader)
-	view := screen{plan: p, pending: r.readPending(ctx), commitGap: found.commits().gap, blindSpot: r.blindSpot(ctx)}
+	view := screen{plan: p, pending: r.readPending(ctx), isrUnknown: found.isrUnknown, commitGap: found.commits().gap, blindSpot: r.blindSpot(ctx)}
 	for i := range found.outages {
 		view.rows = append(view.rows, row{&found.outages[i], found.outages[i].choice(r.leader)})
 	}

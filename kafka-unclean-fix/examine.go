@@ -19,6 +19,8 @@ type findings struct {
 	state   *cluster.State // holds the whole of each topic with an outage
 	outages []outage       // by topic and partition
 	limits  limits
+	// isrUnknown is why an old cluster cannot tell which brokers were last in sync.
+	isrUnknown error
 	// commits waits for the groups' positions, which are read meanwhile.
 	commits func() commits
 }
@@ -53,6 +55,7 @@ func (r *run) examine(ctx context.Context) (*findings, error) {
 		f.state, state.MovesUnknown = state, err
 	}
 	leaderless = r.scope.leaderless(f.state)
+	f.isrUnknown = r.cluster.RecallISRs(ctx, f.state, leaderless)
 	eligible, err := r.cluster.EligibleLeaders(ctx, leaderless)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the eligible leader replicas: %w", err)

@@ -24,6 +24,7 @@ type screen struct {
 	rows       []row
 	plan       *plan
 	pending    string
+	isrUnknown error
 	commitGap  error
 	blindSpot  string
 	lead, next string
@@ -107,6 +108,9 @@ func losslessIf(holders [][]assign.BrokerID) string {
 func (s *screen) notes() (notes []string) {
 	if s.pending != "" {
 		notes = append(notes, "Pending from an earlier run: "+s.pending+".")
+	}
+	if s.isrUnknown != nil {
+		notes = append(notes, fmt.Sprintf("Cannot tell which dead broker holds it all: %v.", s.isrUnknown))
 	}
 	obstacles := cluster.Failures[assign.TopicPartition]{}
 	maps.Copy(obstacles, s.plan.leftOut)

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
 )
 
 // Eligible is whom a KRaft controller elects when the ISR is empty.
@@ -49,6 +50,27 @@ func (c *Cluster) EligibleLeaders(ctx context.Context, partitions []assign.Topic
 		}
 		request.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: next.Topic, Partition: next.Partition}
 	}
+}
+
+// RecallISRs fills in the last ISR of leaderless partitions, which old brokers
+// leave out of Metadata although their controller never empties it.
+func (c *Cluster) RecallISRs(ctx context.Context, state *State, leaderless []assign.TopicPartition) error {
+	if c.supports(kmsg.DescribeQuorum) {
+		return nil
+	}
+	return keeper.Each(len(leaderless), func(i int) error {
+		p := state.Partition(leaderless[i])
+		if len(p.ISR) > 0 {
+			return nil
+		}
+		session, err := c.zooKeeper(ctx)
+		if err != nil {
+			return err
+		}
+		stored, err := session.Leadership(ctx, p.TopicPartition)
+		p.ISR = stored.ISR
+		return err
+	})
 }
 
 // Unlistable returns a function that names the dead brokers which the controller

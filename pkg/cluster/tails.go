@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -89,7 +90,9 @@ func (t *tailProbe) searchEpochs(ctx context.Context, state *State, partitions [
 	spans := map[assign.TopicPartition]span{}
 	middle := func(tp assign.TopicPartition) int32 { return spans[tp].low + (spans[tp].high-spans[tp].low)/2 }
 	for _, tp := range partitions {
-		spans[tp] = span{0, max(state.Partition(tp).LeaderEpoch, 0)}
+		if spans[tp] = (span{0, state.Partition(tp).LeaderEpoch}); spans[tp].high < 0 {
+			spans[tp] = span{0, math.MaxInt32 - 1}
+		}
 		t.noEpoch(tp, errNoEpochs)
 	}
 	for len(partitions) > 0 {

@@ -122,6 +122,8 @@ func TestLeadersThroughZooKeeper(t *testing.T) {
 		requirePreferred(k, true, "spread")
 
 		script.play(t, k)
+		k.Run("kafka-unclean-fix").Exits(3).StderrHas("lossless if broker 1 comes back")
+		k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-unclean-fix").Exits(3).StderrHas("Cannot tell which dead broker")
 		k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-unclean-fix", reviveArguments("--topic", "ours")...).Exits(1).StderrHas("--zookeeper")
 		requireUntouched(t, k, "ours")
 		reviveByReordering(k, "--zookeeper", k.Sandbox.ZooKeeper(), "--all")
