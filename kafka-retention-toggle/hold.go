@@ -87,7 +87,7 @@ func (h *hold) keep(ctx context.Context) error {
 	for pause := 20 * time.Millisecond; len(h.topics) > 0 && !h.refused; pause = min(2*pause, time.Second, h.lookahead()/8) {
 		if command.Sleep(ctx, min(pause, time.Until(h.deadline))) != nil {
 			h.session.Printf("Interrupted; restoring.")
-			return errors.New("interrupted")
+			return errInterrupted
 		}
 		if !time.Now().Before(h.deadline) {
 			h.session.Printf("--for %s has run out; restoring.", command.FormatDuration(h.limit))

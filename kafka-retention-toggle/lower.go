@@ -20,6 +20,8 @@ import (
 
 const lowerReport = "retention-lower"
 
+var errInterrupted = errors.New("interrupted")
+
 // lowering is one run of lower.
 type lowering struct {
 	*lowerRequest
@@ -137,10 +139,13 @@ func (l *lowering) pending(ctx context.Context, topics []*guard.Topic) (map[stri
 		return nil, nil
 	}
 	records, err := l.journal.Pending(ctx)
-	if err != nil && (!l.previews() || ctx.Err() != nil) {
-		return nil, fmt.Errorf("nothing was lowered: %w", err)
-	} else if err != nil {
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && l.previews():
 		l.session.Warnf("%v", err)
+	case err != nil:
+		return nil, fmt.Errorf("nothing was lowered: %w", err)
 	}
 	byTopic := map[string][]override.Record{}
 	for _, record := range records {
@@ -156,7 +161,7 @@ func (l *lowering) lower(ctx context.Context) error {
 	if l.work != nil && l.next.Presence() == nextstage.Gone {
 		return fmt.Errorf("nothing was lowered: %w", errNextStageGone)
 	}
-	l.deadline = time.Now().Add(l.limit)
+	l.deadline = time.Now().Add(l.limit).Round(0) // by the wall clock, which goes on while a laptop sleeps
 	var changes []override.Change
 	for _, d := range l.review.decisions {
 		switch {
@@ -175,7 +180,10 @@ func (l *lowering) lower(ctx context.Context) error {
 	if err = errors.Join(err, failures.Err()); err != nil && vouched.Err() != nil {
 		err = fmt.Errorf("it took so long that the readers must be checked again: %w", err)
 	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	if err != nil {
 		_, restoreErr := l.putBack(ctx, l.journal.Held())
 		return errors.Join(fmt.Errorf("cannot lower retention: %w", err), restoreErr)
 	}
