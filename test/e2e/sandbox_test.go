@@ -32,11 +32,13 @@ func TestSandboxCommandLine(t *testing.T) {
 		shell, dir := sandboxShell(t)
 		wantListed := func(want string) {
 			t.Helper()
-			list := `. "$SANDBOX_DIR/env"; kafka-assign-gen --no-sizes | jq -jc '.brokers | map(select(.down | not))'`
+			list := `export KAFKA_COMMAND_CONFIG=production.properties; . "$SANDBOX_DIR/env"
+				kafka-assign-gen --no-sizes | jq -jc '.brokers | map(select(.down | not))'`
 			if got := shell.Pipe(list).OK().Stdout; got != want {
 				t.Fatalf("the cluster lists %s, want %s", got, want)
 			}
 		}
+		shell.Run("sandbox", "--dir", "a,b", "up").Exits(1).StderrHas("comma")
 		shell.Run("sandbox", "up", "--kafka", fmt.Sprint(generation), "--brokers", "1:a,2:b").OK()
 		wantListed(`[{"id":1,"rack":"a"},{"id":2,"rack":"b"}]`)
 		shell.Run("sandbox", "up").Exits(1).StderrHas("already up")

@@ -64,7 +64,7 @@ func scratchDir(t testing.TB, kind string) string {
 	if scratch == "" {
 		t.Fatal("TestMain must call harness.Main")
 	}
-	dir, err := os.MkdirTemp(scratch, kind+"-")
+	dir, err := os.MkdirTemp(scratch, kind+"-") //nolint:usetesting // it may outlive the test, and must go even after kill -9
 	must(t, err)
 	return dir
 }

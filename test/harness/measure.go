@@ -115,5 +115,5 @@ func Report(b testing.TB, row Row) {
 }
 
 func printRow(name, ours, peer, ratio, target, result string) {
-	fmt.Printf("| %-56s | %-24s | %-36s | %7s | %-6s | %-6s |\n", name, ours, peer, ratio, target, result)
+	fmt.Printf("| %-60s | %-24s | %-36s | %7s | %-6s | %-6s |\n", name, ours, peer, ratio, target, result)
 }

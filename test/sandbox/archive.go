@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,12 +38,12 @@ func classArchive(ctx context.Context, o *Options, in installation) (string, err
 }
 
 // train puts a small cluster through everyday work, noting the classes it loads.
-func train(ctx context.Context, generation Generation, lists string) error {
+func train(ctx context.Context, generation Generation, lists string) (err error) {
 	s, err := Up(ctx, filepath.Join(lists, "sandbox"), Options{Generation: generation, Brokers: Brokers(1, 2), classLists: lists})
 	if err != nil {
 		return err
 	}
-	defer s.Down()
+	defer func() { err = errors.Join(err, s.Down()) }()
 	servers := "--bootstrap-server " + s.Bootstrap()
 	producerServers, adminServers := servers, servers
 	if generation == Kafka2 {

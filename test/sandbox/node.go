@@ -102,7 +102,7 @@ func (n node) signal(signal syscall.Signal) error {
 	if err != nil {
 		return err
 	}
-	defer process.Release()
+	defer func() { _ = process.Release() }()
 	if !n.running() {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"example.com/kafka-pipekit/test/internal/tether"
@@ -52,6 +53,9 @@ func Up(ctx context.Context, dir string, options Options) (*Sandbox, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
+	}
+	if strings.ContainsAny(dir, ",:") {
+		return nil, fmt.Errorf("%s has a comma or a colon, which would split it in log.dirs or PATH; choose another directory", dir)
 	}
 	s := &Sandbox{Options: options, Dir: dir, KRaftID: newKafkaUUID()}
 	if s.Install, err = install(ctx, &options); err != nil {

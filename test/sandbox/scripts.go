@@ -17,6 +17,13 @@ exec %s ${KAFKA_HEAP_OPTS:--Xmx%s} \
   -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp %s $KAFKA_OPTS %s "$@"
 `
 
+// envScript leaves no setting of another cluster in force.
+const envScript = `export KAFKA_BOOTSTRAP_SERVER=%s
+%s
+unset KAFKA_COMMAND_CONFIG KAFKA_CONNECT_TO
+export PATH=%s:"$PATH"
+`
+
 // ScriptDir holds the stock scripts.
 func (s *Sandbox) ScriptDir() string { return filepath.Join(s.Dir, scriptDir) }
 
@@ -52,7 +59,7 @@ func (s *Sandbox) writeScripts() error {
 	if s.Generation.HasZooKeeper() {
 		zooKeeper = "export KAFKA_ZOOKEEPER=" + quote(s.ZooKeeper())
 	}
-	env := fmt.Appendf(nil, "export KAFKA_BOOTSTRAP_SERVER=%s\n%s\nexport PATH=%s:\"$PATH\"\n", s.Bootstrap(), zooKeeper, quote(s.ScriptDir()))
+	env := fmt.Appendf(nil, envScript, s.Bootstrap(), zooKeeper, quote(s.ScriptDir()))
 	return errors.Join(append(errs, os.WriteFile(s.EnvFile(), env, 0o644))...)
 }
 
