@@ -21,6 +21,7 @@ const (
 // closes in on the bands from outside, so that little is copied in vain.
 type annealer struct {
 	*byteBalancer
+	schedule
 	aims        []band // by rack: the bands less a margin
 	countBands  []band // by rack; nil if counts are free
 	byteWeight  float64
@@ -28,22 +29,23 @@ type annealer struct {
 	fee         float64     // for each replica copied, so that few large moves beat many small ones
 	keenest     []int       // by rack: the broker that would take the size in hand most gladly
 	items       []partition // copies of bySize, in one block of memory, as sweeps are bound by it
-	step        float64     // the largest new copy, in widths
 	width       float64
 }
 
 // schedule is how an annealer's width shrinks.
 type schedule struct {
-	heat    float64 // the first width, over the worst broker's distance from its band
-	cooling float64 // each width over the one before
-	step    float64 // the largest partition to copy, in widths
+	heat     float64 // the first width, over the worst broker's distance from its band
+	cooling  float64 // each width over the one before
+	step     float64 // the largest partition to copy, in widths
+	counting float64 // how early counts matter beside bytes
+	toll     float64 // added to a copy in a new rack, which early prices favour without cause
 }
 
 func (b *byteBalancer) anneal(plan schedule) {
 	if len(b.bySize) == 0 || len(b.open) == 0 {
 		return
 	}
-	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks)), step: plan.step}
+	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks)), schedule: plan}
 	margin, width, total := b.margin(), 1.0, 0.0
 	for _, band := range b.bands {
 		a.aims = append(a.aims, band.inset(margin))
@@ -62,7 +64,7 @@ func (b *byteBalancer) anneal(plan schedule) {
 	width = max(width*plan.heat, margin)
 	a.checkOut()
 	for range maxSweeps {
-		a.width, a.byteWeight, a.countWeight = width, 1/(2*width), meanSize*margin/width
+		a.width, a.byteWeight, a.countWeight = width, 1/(2*width), plan.counting*meanSize*margin/width
 		a.sweep()
 		if a.settled() || width < margin/64 {
 			break
@@ -165,7 +167,10 @@ func (a *annealer) sweep() {
 
 func (a *annealer) bestMove(p *partition, from int) int {
 	copyCost, uneven := float64(p.size)+a.fee, a.windows.uneven(p.topic)
-	refund := copyCost * float64(p.copies(from))
+	refund := 0.0
+	if p.copies(from) > 0 {
+		refund = copyCost * a.rate(p, a.brokers[from].rack)
+	}
 	// What arriving may cost. Topics are looked at last, since they can lower
 	// a cost only while they are uneven.
 	best, lowest := nobody, refund-a.loadPenalty(from, -1, p.size)-copyCost/200
@@ -200,13 +205,27 @@ func (a *annealer) bestMove(p *partition, from int) int {
 		if hope = 0; uneven && a.windows.short(p.topic, rack) {
 			hope = a.topicWeight(p)
 		}
-		if len(members) > 0 && copyCost+a.loadPenalty(a.keenest[rack], 1, p.size)-hope < lowest && a.fitsRack(p, from, rack) {
+		if len(members) == 0 {
+			continue
+		}
+		room := lowest + hope - a.loadPenalty(a.keenest[rack], 1, p.size)
+		if copyCost >= room || !a.fitsRack(p, from, rack) {
+			continue
+		}
+		if cost := copyCost * a.rate(p, rack); cost < room {
 			for _, to := range members {
-				try(to, copyCost)
+				try(to, cost)
 			}
 		}
 	}
 	return best
+}
+
+func (a *annealer) rate(p *partition, rack int) float64 {
+	if a.covers(p.home, nobody, rack) {
+		return 1
+	}
+	return 1 + a.toll
 }
 
 // loadPenalty is how much b's penalty grows when it gains (1) or loses (-1) a replica.

@@ -7,7 +7,9 @@ import (
 )
 
 const (
-	maxAttempts = 40
+	// An attempt this near the lower bound ends the search; the first two must be nearer.
+	bytesSlack, allSlack = 0.01, 0.1
+	maxAttempts          = 40
 	// attemptBudget is in partitions, summed over attempts. Large clusters need
 	// few attempts, as their partitions are small beside a broker.
 	attemptBudget = 160_000
@@ -28,16 +30,16 @@ func (c candidate) betterThan(other candidate) bool {
 // lower bound. Which large partitions go first decides how well the rest fit.
 func (b *byteBalancer) keepBestAttempt() {
 	start, squares := b.snapshot(), b.grade().countSquares
-	goodEnough := 1.004 * float64(b.fewestBytes())
+	bound, slack := float64(b.fewestBytes()), bytesSlack
 	if b.goals.Replicas {
-		goodEnough *= 1.05
+		slack = allSlack
 	}
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
 	var best candidate
 	for n := range min(maxAttempts, max(1, attemptBudget/max(1, len(b.bySize)))) {
-		plan := schedule{heat: 1, cooling: 0.6, step: math.Inf(1)}
+		plan := schedule{heat: 1, cooling: 0.6, step: math.Inf(1), toll: 0.3, counting: 4}
 		if n > 1 {
-			plan = schedule{heat: math.Exp2(1 - 5*random.Float64()), cooling: 0.5 + 0.35*random.Float64(), step: math.Exp2(6*random.Float64() - 2)}
+			plan = schedule{heat: math.Exp2(1 - 5*random.Float64()), cooling: 0.5 + 0.35*random.Float64(), step: math.Exp2(6*random.Float64() - 2), toll: max(0, random.Float64()-0.3), counting: math.Exp2(8 * random.Float64())}
 		}
 		switch {
 		case n%4 < 2:
@@ -51,13 +53,13 @@ func (b *byteBalancer) keepBestAttempt() {
 		}
 		b.anneal(plan)
 		if b.grade().countSquares > squares {
-			b.restoreCounts()
+			b.restoreCounts(squares)
 		}
 		b.finishBySwaps()
 		if found := (candidate{b.snapshot(), b.grade(), b.copiedBytes()}); n == 0 || found.betterThan(best) {
 			best = found
 		}
-		if best.grade.met() && float64(best.bytes) <= goodEnough {
+		if best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(n+1)/3)) {
 			break
 		}
 	}
@@ -87,10 +89,13 @@ func (b *byteBalancer) crossRacks(random *rand.Rand, vary bool) {
 		rackOver[b.brokers[broker].rack] += over(broker)
 	}
 	b.windows.centre()
-	for _, i := range slices.Backward(b.bySize) {
+	for n, i := range slices.Backward(b.bySize) {
 		p := &b.partitions[i]
 		size := float64(p.size)
-		if vary && random.IntN(4) == 0 || size == 0 {
+		if size == 0 || b.goals.Replicas && n < len(b.bySize)*3/4 {
+			break // small ones are needed for the counts
+		}
+		if vary && random.IntN(4) == 0 {
 			continue
 		}
 		for _, from := range p.replicas {

@@ -53,6 +53,11 @@ func (c *cluster) keepToBudget() {
 	}
 	b.spend(queue, true)
 	b.spend(queue, false)
+	for _, p := range queue {
+		if missing(p.replicas, p.origin) == 0 {
+			p.given = p.origin // so that it is not reordered either
+		}
+	}
 	c.outcome.Postponed = whole - c.movesPlanned()
 }
 

@@ -85,13 +85,17 @@ func (c *cluster) compareSizes(i, j int) int {
 
 // restoreCounts repairs the little that annealing left uneven, with small
 // partitions and without reopening the moves already chosen.
-func (b *byteBalancer) restoreCounts() {
+func (b *byteBalancer) restoreCounts(squares int) {
 	homes := make([][]int, len(b.partitions))
 	for i := range b.partitions {
 		homes[i] = b.partitions[i].home
 	}
 	b.rebase()
-	b.solveCounts(b.bySize)
+	for _, part := range []int{16, 4, 2, 1} {
+		if b.solveCounts(b.bySize[:len(b.bySize)/part]); b.grade().countSquares <= squares {
+			break
+		}
+	}
 	for i, home := range homes {
 		b.partitions[i].home = home
 	}

@@ -16,14 +16,15 @@ func (c *cluster) lags(i, b int) bool {
 	return !c.inSync(i, b) && slices.Contains(c.partitions[i].origin, b)
 }
 
-// shrink drops replicas of partition i until factor remain.
+// shrink drops replicas of partition i until factor remain. A lagging replica
+// that is dropped, here or by an earlier run, may not take the place of another.
 func (c *cluster) shrink(i, factor int) {
 	p := &c.partitions[i]
 	for len(p.replicas) > factor {
-		b := c.leastMissed(i, func(int) bool { return true })
-		if c.remove(p, b); c.lags(i, b) {
-			p.barred = append(p.barred, b)
-		}
+		c.remove(p, c.leastMissed(i, func(int) bool { return true }))
+	}
+	if factor < len(p.origin) {
+		p.barred = slices.DeleteFunc(without(p.origin, p.replicas), func(b int) bool { return c.inSync(i, b) })
 	}
 }
 

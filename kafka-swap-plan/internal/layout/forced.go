@@ -30,6 +30,9 @@ func (c *cluster) makeForcedMoves() error {
 		if concerned && c.topics[p.topic].inScope && !p.movable {
 			c.outcome.LeftOut = append(c.outcome.LeftOut, c.input[i].TopicPartition)
 		}
+		if p.movable {
+			c.shrink(i, factor)
+		}
 		if due && p.movable {
 			if !c.repair(i, factor) {
 				homeless = append(homeless, c.input[i].TopicPartition)
@@ -59,11 +62,10 @@ func (c *cluster) hasFreeRack(p *partition) bool {
 	return false
 }
 
-// repair brings partition i to factor replicas on brokers that stay and on as
+// repair brings partition i up to factor replicas on brokers that stay and on as
 // many racks as it should cover. It fails if there are too few brokers.
 func (c *cluster) repair(i, factor int) bool {
 	p := &c.partitions[i]
-	c.shrink(i, factor)
 	for _, b := range slices.Clone(p.replicas) {
 		if c.isLeaving(b) {
 			c.remove(p, b)

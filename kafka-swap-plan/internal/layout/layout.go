@@ -93,10 +93,13 @@ func (c *cluster) inPosition(i int) []int {
 	return append(list, newcomers...)
 }
 
-// replicaList is partition i's final list, or nil if it is as it was given.
+// replicaList is partition i's final list, or nil if that is plainly the input's.
 func (c *cluster) replicaList(i int) []assign.BrokerID {
 	p := &c.partitions[i]
 	if p.leader == p.given[0] && !p.relocated() {
+		if slices.Equal(p.given, p.origin) {
+			return c.input[i].From // a budget may have taken an earlier change back
+		}
 		return nil
 	}
 	list := []assign.BrokerID{c.brokers[p.leader].ID}

@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// worth is how many bytes may be copied for one byte less of misfit.
-	worth = 50
 	// searchSize bounds the replicas looked at for one swap, and with it the partners.
 	searchSize = 100_000
 	nothing    = -1
@@ -19,7 +17,8 @@ const (
 // which keeps the counts and shifts just the difference in size.
 type swapper struct {
 	*byteBalancer
-	held [][]int // by broker: its movable partitions, smallest first
+	held  [][]int // by broker: its movable partitions, smallest first
+	worth float64 // how many bytes may be copied for one byte less of misfit
 }
 
 // swap sends give from x to y and take from y to x. Either may be nothing.
@@ -38,24 +37,28 @@ func (b *byteBalancer) finishBySwaps() {
 	if b.grade().met() {
 		return
 	}
-	s := &swapper{b, make([][]int, len(b.brokers))}
+	s := &swapper{byteBalancer: b, held: make([][]int, len(b.brokers))}
 	for _, i := range b.bySize {
 		for _, broker := range b.partitions[i].replicas {
 			s.held[broker] = append(s.held[broker], i)
 		}
 	}
-	for {
-		before := b.grade()
-		s.evenTopics()
-		for _, x := range b.open {
-			if b.misfit(x, 0) > 0 {
-				s.carryOut(s.bestSwapFor(x))
-			}
-		}
-		if after := b.grade(); after.met() || !after.beats(before) {
-			return
+	for _, s.worth = range []float64{1, 3, 50} { // the bargains first
+		for s.round() {
 		}
 	}
+}
+
+// round offers each broker outside its band a swap, and reports whether that helped.
+func (s *swapper) round() bool {
+	before := s.grade()
+	s.evenTopics()
+	for _, x := range s.open {
+		if s.misfit(x, 0) > 0 {
+			s.carryOut(s.bestSwapFor(x))
+		}
+	}
+	return s.grade().beats(before)
 }
 
 func (s *swapper) evenTopics() {
@@ -169,7 +172,7 @@ func (s *swapper) evaluate(x, y, give, take int) swap {
 		}
 	}
 	removed := s.misfit(x, 0) + s.misfit(y, 0) - s.misfit(x, -shift) - s.misfit(y, shift)
-	result.profit = worth*removed - float64(copied)
+	result.profit = s.worth*removed - float64(copied)
 	return result
 }
 

@@ -72,11 +72,23 @@ func (w *topicWindows) centre() {
 			low := max(0, int32(math.Round(float64(total)/float64(len(members))))-topicSpread/2)
 			if most-least <= topicSpread {
 				low = min(max(low, most-topicSpread), least)
+			} else if other := total/int32(len(members))*2 + 1 - topicSpread - low; other >= 0 && w.repairs(t, rack, other) < w.repairs(t, rack, low) {
+				low = other // the window on the other side of the mean
 			}
 			w.windows[t*len(w.racks)+rack] = window{low, least < low}
 			w.outside[t] = w.outside[t] || most-least > topicSpread
 		}
 	}
+}
+
+// repairs is how many moves bring a rack's brokers into the window that starts at low.
+func (w *topicWindows) repairs(t, rack int, low int32) int32 {
+	var under, over int32
+	for _, b := range w.racks[rack] {
+		count := w.topics[t].counts[b]
+		under, over = under+max(0, low-count), over+max(0, count-low-topicSpread)
+	}
+	return max(under, over)
 }
 
 func (w *topicWindows) uneven(t int) bool { return w != nil && w.outside[t] }

@@ -63,6 +63,9 @@ func Make(doc *assign.Document, request Request) (*Result, error) {
 		return nil, err
 	}
 	p.leaveOutLeaderless()
+	if err := p.checkSurvivors(); err != nil {
+		return nil, err
+	}
 	p.tally()
 	p.advise()
 	p.trimDocument()
@@ -131,6 +134,26 @@ func (p *planner) leaveOutLeaderless() {
 		"An empty new replica could win the election and erase the survivors.\n"+
 		"Bring a leader back first (kafka-unclean-fix shows how), then plan again.",
 		command.Plural(len(p.skipped), "partition"), command.Some(p.skipped))
+}
+
+// checkSurvivors refuses to drop every replica in sync while copying to no new one.
+func (p *planner) checkSurvivors() error {
+	var bereft []assign.TopicPartition
+	for _, i := range p.changed {
+		partition := &p.Document.Partitions[i]
+		if len(partition.Replicas) >= len(partition.From) || !assign.ContainsAll(partition.From, partition.Replicas) {
+			continue
+		}
+		inSync := func(id assign.BrokerID) bool { return slices.Contains(partition.ISR, id) }
+		if slices.ContainsFunc(partition.From, inSync) && !slices.ContainsFunc(partition.Replicas, inSync) {
+			bereft = append(bereft, partition.TopicPartition)
+		}
+	}
+	if len(bereft) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s would keep no replica that is in sync: %s\nLet the others catch up, then take a new snapshot.",
+		command.Plural(len(bereft), "partition"), command.Some(bereft))
 }
 
 // trimDocument leaves the plan alone in the document or, for another run to
