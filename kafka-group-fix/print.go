@@ -32,6 +32,8 @@ func (r *run) printReport(survey *groups.Survey, examined int, findings []diagno
 	slices.SortStableFunc(findings, func(a, b diagnose.Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(diagnose.WorstFirst, a.Kind), slices.Index(diagnose.WorstFirst, b.Kind)), cmp.Compare(a.Group, b.Group))
 	})
+	// A later look can meet the same gap again.
+	findings = slices.CompactFunc(findings, func(a, b diagnose.Finding) bool { return a.Summary == b.Summary })
 	report := groupsReport{ClusterID: r.cluster.ID(), Groups: examined, Findings: []advised{}, Rebalancing: unsettled}
 	for _, finding := range findings {
 		entry := r.advise(finding, survey.Group(finding.Group))
