@@ -59,14 +59,13 @@ func kcatReads(k *harness.Kafka, group, topic string, count int, reset string) s
 }
 
 // franzMember is for what kcat cannot do. It polls until it is closed.
-func franzMember(t *testing.T, k *harness.Kafka, options ...kgo.Opt) *kgo.Client {
+func franzMember(t *testing.T, k *harness.Kafka, options ...kgo.Opt) {
 	client := k.Client(append(options, kgo.FetchMaxWait(100*time.Millisecond))...)
 	go func() {
 		for t.Context().Err() == nil && !client.PollFetches(t.Context()).IsClientClosed() {
 			continue
 		}
 	}()
-	return client
 }
 
 func inGroup(group string, options ...kgo.Opt) []kgo.Opt {
