@@ -10,6 +10,9 @@ import (
 
 const minISRKey = "min.insync.replicas"
 
+// restPerPartition has a cluster of 200,000 partitions listed every ten seconds at most.
+const restPerPartition = 50 * time.Microsecond
+
 // health watches the whole cluster for partitions that fall below min ISR.
 // Those that were already there do not count: the plan may be their cure.
 type health struct {
@@ -44,7 +47,7 @@ func (h *health) check(ctx context.Context, c *cluster.Cluster, moreToCome bool)
 			h.fallen = append(h.fallen, p.TopicPartition)
 		}
 	}
-	h.chore.done(began, 100*time.Millisecond)
+	h.chore.done(began, time.Duration(len(state.Partitions))*restPerPartition)
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 // refill starts as many moves as there is room for. A plan can run for days,
 // so each is checked again at the last moment.
 func (w *window) refill(ctx context.Context) error {
+	w.room = w.busy && len(w.flights) == 0
 	chosen, err := w.choose(ctx)
 	if err != nil || len(chosen) == 0 {
 		return err
@@ -21,6 +22,7 @@ func (w *window) refill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	count := len(chosen)
 	chosen = slices.DeleteFunc(chosen, func(move schedule.Move) bool { return !w.admit(state, move) })
 	if state, err = w.handOver(ctx, state, chosen); err != nil {
 		return err
@@ -34,10 +36,12 @@ func (w *window) refill(ctx context.Context) error {
 			delete(w.held, move.Line)
 			move.Source, move.Standbys = p.Leader, nil
 			w.queue.Add(move)
-			w.look = chore{} // choose again at once
 		default:
 			ready = append(ready, move)
 		}
+	}
+	if w.room = len(ready) < count || count == cluster.MaxBatch; w.room {
+		w.pace.hurry()
 	}
 	return w.start(ctx, state, ready)
 }

@@ -26,6 +26,7 @@ type window struct {
 
 	state  *cluster.State // the latest, of the flights' topics
 	busy   bool           // an old controller has a batch, and takes no other
+	room   bool           // the last refill may have left some unused
 	health health
 	watch  *watch
 	look   chore
@@ -89,7 +90,7 @@ func (w *window) step(ctx context.Context) error {
 	}
 	w.busy = len(moves) > 0 && !w.cluster.HasReassignmentAPI()
 	looking := w.look.due()
-	if changed := w.compare(moves); !changed && !looking && len(w.flights)+len(w.held) > 0 {
+	if changed := w.compare(moves); !changed && !looking && !w.room {
 		return nil
 	}
 	if err := w.land(ctx); err != nil || w.left == 0 {
@@ -178,23 +179,39 @@ func (w *window) transfers() []transfer {
 // lookCloser keeps the throttle in place, reports progress, and gives held moves another turn.
 func (w *window) lookCloser(ctx context.Context) error {
 	found, waiting := w.obstacles(), w.queue.Bytes()
-	for line, held := range w.held {
-		waiting += held.Bytes()
-		delete(w.held, line)
-		w.requeue(held.Move)
+	var held []schedule.Move
+	for _, h := range w.held {
+		held, waiting = append(held, h.Move), waiting+h.Bytes()
 	}
 	if err := w.watch.observe(ctx, sighting{w.state, w.transfers(), w.left, waiting, found}); err != nil {
+		return err
+	}
+	if err := w.requeue(ctx, held); err != nil {
 		return err
 	}
 	return w.throttle.cover(ctx, w.state, w.transfers())
 }
 
-func (w *window) requeue(move schedule.Move) {
-	if line := &w.plan.Partitions[move.Line]; len(move.Targets) == 0 && assign.SameBrokers(line.From, line.Replicas) {
-		w.reorders = append(w.reorders, move)
-	} else {
-		w.queue.Add(move)
+// requeue leaves held what still cannot start, or it would take the room of moves that can.
+func (w *window) requeue(ctx context.Context, held []schedule.Move) error {
+	if len(held) == 0 {
+		return nil
 	}
+	state, err := w.describe(ctx, w.linesOf(held))
+	if err != nil {
+		return err
+	}
+	for _, move := range held {
+		if line := &w.plan.Partitions[move.Line]; w.admit(state, move) {
+			delete(w.held, move.Line)
+			if assign.SameBrokers(state.Partition(line.TopicPartition).Replicas, line.Replicas) {
+				w.reorders = append(w.reorders, move)
+			} else {
+				w.queue.Add(move)
+			}
+		}
+	}
+	return nil
 }
 
 func (w *window) obstacles() obstacles {

@@ -20,8 +20,8 @@ import (
 
 func TestApplyPreviewsRefusesAndExecutes(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
-		from := harness.Assignment{{3, 1}, {1, 2}, {2, 3}, {0, 1, 3}, {1}, {0, 2}}
-		to := harness.Assignment{{9, 1}, {2, 1}, {2, 9}, {0, 1}, {1, 2}, {0, 2}}
+		from := harness.Assignment{{3, 1}, {1, 2}, {2, 3}, {0, 3}, {1, 0}, {0, 2}}
+		to := harness.Assignment{{9, 1}, {2, 1}, {2, 9}, {0}, {1, 0, 2}, {0, 2}}
 		k.CreateTopic("orders", from)
 		k.ProduceRecords("orders", 0, harness.Records{Count: 100, Size: 10_000})
 		plan := applyPlan(t, k, "plan.json", "orders", from, to)
