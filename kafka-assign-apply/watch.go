@@ -60,7 +60,7 @@ func (w *watch) observe(ctx context.Context, seen sighting) error {
 	reading := w.meter.read(time.Now(), seen, stored)
 	blind := copying && errors.Is(failures.Err(), cluster.ErrDenied)
 	starved := w.throttle.rate > 0 && reading.needed >= w.throttle.rate
-	if seen.left != w.left || blind || reading.grew && !(starved && reading.rate == 0) {
+	if seen.left != w.left || blind || reading.grew && (!starved || reading.rate > 0) {
 		w.left, w.advanced = seen.left, time.Now()
 	}
 	w.display.show(w.partitions-seen.left, w.partitions, reading)
