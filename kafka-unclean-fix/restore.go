@@ -38,7 +38,10 @@ func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
 			passing := []error{errCatchingUp, errNotShownYet, errListsDead, cluster.ErrBusy}
 			return !slices.ContainsFunc(passing, func(err error) bool { return errors.Is(rec.unfinished, err) })
 		})
-		if waited := time.Since(started); len(records) == 0 || waited > patience || waited > briefly && ctx.Err() != nil {
+		if ctx.Err() != nil {
+			patience = min(patience, briefly)
+		}
+		if len(records) == 0 || time.Since(started) > patience {
 			break
 		}
 		time.Sleep(pause)
