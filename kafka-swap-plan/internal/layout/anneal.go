@@ -1,17 +1,14 @@
 package layout
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 const (
 	// marginShare of the bytes bound may be spent on aiming inside the bands,
 	// so that a finite penalty brings brokers all the way in.
 	marginShare = 0.002
-	// topicCopies is in copies of the partition, enough to pay for a swap.
-	topicCopies = 3
-	maxSweeps   = 100
+	// A broker that stays outside its band at this price is not going to get in.
+	hopelessPrice = 500
+	maxSweeps     = 100
 )
 
 // annealer minimises the bytes copied plus a penalty for each broker outside
@@ -28,7 +25,7 @@ type annealer struct {
 	countWeight float64
 	fee         float64     // for each replica copied, so that few large moves beat many small ones
 	keenest     []int       // by rack: the broker that would take the size in hand most gladly
-	items       []partition // copies of bySize, in one block of memory, as sweeps are bound by it
+	items       []partition // working copies of bySize
 	width       float64
 }
 
@@ -46,12 +43,9 @@ func (b *byteBalancer) anneal(plan schedule) {
 		return
 	}
 	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks)), schedule: plan}
-	margin, width, total := b.margin(), 1.0, 0.0
+	margin, width, total := b.margin(), b.worstExcess(), 0.0
 	for _, band := range b.bands {
 		a.aims = append(a.aims, band.inset(margin))
-	}
-	for _, broker := range b.open {
-		width = max(width, b.bandOf(broker).excess(float64(b.bytes[broker])))
 	}
 	for _, i := range b.bySize {
 		total += float64(b.partitions[i].size)
@@ -65,8 +59,10 @@ func (b *byteBalancer) anneal(plan schedule) {
 	a.checkOut()
 	for range maxSweeps {
 		a.width, a.byteWeight, a.countWeight = width, 1/(2*width), plan.counting*meanSize*margin/width
+		before := b.totalMisfit()
 		a.sweep()
-		if a.settled() || width < margin/64 {
+		hopeless := b.worstExcess() > hopelessPrice*width && b.totalMisfit() > slightGain*before
+		if a.settled() || hopeless || width < margin/64 {
 			break
 		}
 		width *= plan.cooling
@@ -76,6 +72,7 @@ func (b *byteBalancer) anneal(plan schedule) {
 	}
 }
 
+// checkOut lays the partitions out in the order of a sweep, which then waits far less for memory.
 func (a *annealer) checkOut() {
 	a.items = make([]partition, len(a.bySize))
 	block := make([]int, 0, 2*sum(a.counts))
@@ -88,7 +85,7 @@ func (a *annealer) checkOut() {
 	}
 }
 
-// margin depends on the layout in hand alone, as the next run's would.
+// margin is each broker's part of marginShare of the bytes that are likely to move.
 func (b *byteBalancer) margin() float64 {
 	work := 0.0
 	for _, broker := range b.open {
@@ -132,125 +129,4 @@ func (a *annealer) settled() bool {
 		}
 	}
 	return true
-}
-
-func (a *annealer) survey(rack int, size int64) {
-	lowest := math.Inf(1)
-	for _, b := range a.racks[rack] {
-		if penalty := a.loadPenalty(b, 1, size); penalty < lowest {
-			a.keenest[rack], lowest = b, penalty
-		}
-	}
-}
-
-// sweep offers every replica, largest first, the move that pays best.
-func (a *annealer) sweep() {
-	a.windows.centre()
-	surveyed := int64(math.MaxInt64)
-	for n := len(a.items) - 1; n >= 0; n-- {
-		p := &a.items[n]
-		if p.size < surveyed-surveyed/64 {
-			surveyed = p.size
-			for rack := range a.racks {
-				a.survey(rack, p.size)
-			}
-		}
-		for _, from := range p.replicas {
-			if to := a.bestMove(p, from); to != nobody {
-				a.move(p, from, to)
-				a.survey(a.brokers[from].rack, p.size)
-				a.survey(a.brokers[to].rack, p.size)
-			}
-		}
-	}
-}
-
-func (a *annealer) bestMove(p *partition, from int) int {
-	copyCost, uneven := float64(p.size)+a.fee, a.windows.uneven(p.topic)
-	refund := 0.0
-	if p.copies(from) > 0 {
-		refund = copyCost * a.rate(p, a.brokers[from].rack)
-	}
-	// What arriving may cost. Topics are looked at last, since they can lower
-	// a cost only while they are uneven.
-	best, lowest := nobody, refund-a.loadPenalty(from, -1, p.size)-copyCost/200
-	hope := 0.0
-	if uneven {
-		lowest -= a.topicPenalty(p, from, -1)
-	}
-	try := func(to int, cost float64) {
-		if cost += a.loadPenalty(to, 1, p.size); cost-hope > lowest {
-			return
-		}
-		if cost += a.topicPenalty(p, to, 1); !uneven {
-			cost += a.topicPenalty(p, from, -1)
-		}
-		better := cost < lowest || cost == lowest && best != nobody && a.bytes[to] < a.bytes[best]
-		if better && a.canMove(p, from, to) {
-			best, lowest = to, cost
-		}
-	}
-	if uneven {
-		hope = a.topicWeight(p)
-	}
-	for _, to := range p.home {
-		if !slices.Contains(p.replicas, to) {
-			try(to, 0)
-		}
-	}
-	if refund == 0 && !uneven && float64(p.size) > a.step*a.width {
-		return best
-	}
-	for rack, members := range a.racks {
-		if hope = 0; uneven && a.windows.short(p.topic, rack) {
-			hope = a.topicWeight(p)
-		}
-		if len(members) == 0 {
-			continue
-		}
-		room := lowest + hope - a.loadPenalty(a.keenest[rack], 1, p.size)
-		if copyCost >= room || !a.fitsRack(p, from, rack) {
-			continue
-		}
-		if cost := copyCost * a.rate(p, rack); cost < room {
-			for _, to := range members {
-				try(to, cost)
-			}
-		}
-	}
-	return best
-}
-
-func (a *annealer) rate(p *partition, rack int) float64 {
-	if a.covers(p.home, nobody, rack) {
-		return 1
-	}
-	return 1 + a.toll
-}
-
-// loadPenalty is how much b's penalty grows when it gains (1) or loses (-1) a replica.
-func (a *annealer) loadPenalty(b, sign int, size int64) float64 {
-	rack := a.brokers[b].rack
-	growth := a.byteWeight * a.aims[rack].growth(float64(a.bytes[b]), float64(int64(sign)*size))
-	if a.countBands != nil {
-		growth += a.countWeight * a.countBands[rack].growth(float64(a.counts[b]), float64(sign))
-	}
-	return growth
-}
-
-func (a *annealer) topicPenalty(p *partition, b, sign int) float64 {
-	if a.windows == nil {
-		return 0
-	}
-	return a.topicWeight(p) * float64(a.windows.growth(p.topic, b, sign))
-}
-
-func (a *annealer) topicWeight(p *partition) float64 {
-	return topicCopies * (float64(p.size) + a.fee + a.countWeight)
-}
-
-// growth is the change in the squared excess.
-func (b band) growth(load, change float64) float64 {
-	before, after := b.excess(load), b.excess(load+change)
-	return after*after - before*before
 }

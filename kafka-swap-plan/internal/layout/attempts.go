@@ -15,6 +15,19 @@ const (
 	attemptBudget = 160_000
 )
 
+var usualSchedule = schedule{heat: 1, cooling: 0.6, step: math.Inf(1), toll: 0.3, counting: 4}
+
+func randomSchedule(random *rand.Rand) schedule {
+	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
+	return schedule{
+		heat:     math.Exp2(between(-4, 1)),
+		cooling:  between(0.5, 0.85),
+		step:     math.Exp2(between(-2, 4)),
+		toll:     max(0, between(-0.3, 0.7)),
+		counting: math.Exp2(between(0, 8)),
+	}
+}
+
 // candidate is the result of one attempt.
 type candidate struct {
 	replicas [][]int
@@ -28,27 +41,26 @@ func (c candidate) betterThan(other candidate) bool {
 
 // keepBestAttempt anneals on differing schedules until one comes close to the
 // lower bound. Which large partitions go first decides how well the rest fit.
-func (b *byteBalancer) keepBestAttempt() {
+func (b *byteBalancer) keepBestAttempt(bound float64) {
 	start, squares := b.snapshot(), b.grade().countSquares
-	bound, slack := float64(b.fewestBytes()), bytesSlack
+	slack := bytesSlack
 	if b.goals.Replicas {
 		slack = allSlack
 	}
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
 	var best candidate
 	for n := range min(maxAttempts, max(1, attemptBudget/max(1, len(b.bySize)))) {
-		plan := schedule{heat: 1, cooling: 0.6, step: math.Inf(1), toll: 0.3, counting: 4}
+		plan := usualSchedule
 		if n > 1 {
-			plan = schedule{heat: math.Exp2(1 - 5*random.Float64()), cooling: 0.5 + 0.35*random.Float64(), step: math.Exp2(6*random.Float64() - 2), toll: max(0, random.Float64()-0.3), counting: math.Exp2(8 * random.Float64())}
+			plan = randomSchedule(random)
 		}
-		switch {
-		case n%4 < 2:
+		if afresh := n%4 < 2; afresh {
 			b.restore(start)
-		default:
+		} else {
 			b.restore(best.replicas)
 			b.takeBackSome(start, random)
 		}
-		if n%4 != 1 && (n < 2 || random.IntN(2) == 0) {
+		if n == 0 || n%4 != 1 && random.IntN(2) == 0 {
 			b.crossRacks(random, n > 0)
 		}
 		b.anneal(plan)

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -41,7 +40,7 @@ func (c *cluster) balanceBytes() {
 	c.outcome.FewestBytes = assign.Known(b.fewestBytes())
 	for first := true; ; first = false {
 		before, saved := b.grade(), b.snapshot()
-		b.attempt()
+		b.balanceOnce()
 		after := b.grade()
 		improved := after.beats(before)
 		if !improved {
@@ -64,7 +63,8 @@ func (c *cluster) byteBands() []band {
 
 func (b *byteBalancer) bandOf(broker int) band { return b.bands[b.brokers[broker].rack] }
 
-func (b *byteBalancer) attempt() {
+func (b *byteBalancer) balanceOnce() {
+	bound := b.fewestBytes()
 	if b.goals.Replicas {
 		b.balanceReplicas()
 	}
@@ -76,7 +76,7 @@ func (b *byteBalancer) attempt() {
 	if b.goals.Topics {
 		b.windows = newTopicWindows(b.cluster)
 	}
-	b.keepBestAttempt()
+	b.keepBestAttempt(float64(bound))
 }
 
 func (c *cluster) compareSizes(i, j int) int {
@@ -135,9 +135,8 @@ type grade struct {
 }
 
 func (b *byteBalancer) grade() grade {
-	var g grade
+	g := grade{misfit: b.totalMisfit()}
 	for _, broker := range b.open {
-		g.misfit += b.misfit(broker, 0)
 		if b.goals.Replicas {
 			g.countSquares += b.counts[broker] * b.counts[broker]
 		}
@@ -152,10 +151,26 @@ func (b *byteBalancer) grade() grade {
 
 func (g grade) met() bool { return g.unevenTopics == 0 && g.misfit == 0 }
 
-// beats ignores a gain in bytes too slight to be worth any copying.
+// slightGain is the most misfit that may remain for a change to be worth any copying.
+const slightGain = 0.98
+
 func (g grade) beats(other grade) bool {
 	return cmp.Or(cmp.Compare(g.countSquares, other.countSquares), cmp.Compare(g.unevenTopics, other.unevenTopics),
-		cmp.Compare(g.misfit, 0.98*other.misfit)) < 0
+		cmp.Compare(g.misfit, slightGain*other.misfit)) < 0
+}
+
+func (b *byteBalancer) totalMisfit() (total float64) {
+	for _, broker := range b.open {
+		total += b.misfit(broker, 0)
+	}
+	return total
+}
+
+func (b *byteBalancer) worstExcess() (worst float64) {
+	for _, broker := range b.open {
+		worst = max(worst, b.bandOf(broker).excess(float64(b.bytes[broker])))
+	}
+	return worst
 }
 
 // misfit weighs, in bytes, a broker's distance from its band once it has gained
@@ -168,27 +183,6 @@ func (b *byteBalancer) misfit(broker int, change int64) float64 {
 	}
 	percent := max(1, band.middle()/100)
 	return percent/4 + excess + excess*excess/percent
-}
-
-// fewestBytes is a lower bound on the bytes that any plan within the bands
-// copies: what the emptier brokers lack, what cannot stay where it is, or what
-// had to move anyway.
-func (b *byteBalancer) fewestBytes() int64 {
-	has := make([]float64, len(b.brokers))
-	var lacking, displaced, forced float64
-	for i := range b.partitions {
-		p := &b.partitions[i]
-		for _, broker := range p.origin {
-			has[broker] += float64(p.size)
-		}
-		forced += float64(p.size) * float64(missing(p.replicas, p.home))
-	}
-	for _, broker := range b.open {
-		band := b.bandOf(broker)
-		lacking += max(0, band.low-has[broker])
-		displaced += float64(b.bytes[broker]) - min(has[broker], band.high)
-	}
-	return int64(math.Round(max(lacking, displaced, forced)))
 }
 
 // copiedBytes is what moving p's replica adds to the plan: less than nothing

@@ -47,7 +47,7 @@ type partition struct {
 	leader   int
 	movable  bool
 	stalls   bool  // it keeps a replica that is down, so a change may not finish
-	barred   []int // brokers that it must not return to
+	barred   []int // brokers that it must not move to
 	given    []int // the list in the input
 	origin   []int // the list that the cluster has, which an earlier step may have changed
 }

@@ -13,6 +13,12 @@ import (
 // only a first guess, which balancing improves.
 func (c *cluster) makeForcedMoves() error {
 	var homeless []assign.TopicPartition
+	var demoted []int
+	for b := range c.brokers {
+		if c.brokers[b].Demoted {
+			demoted = append(demoted, b)
+		}
+	}
 	for i := range c.partitions {
 		p := &c.partitions[i]
 		factor := len(p.replicas)
@@ -32,6 +38,9 @@ func (c *cluster) makeForcedMoves() error {
 		}
 		if p.movable {
 			c.shrink(i, factor)
+			if factor == 1 { // whoever holds it leads it
+				p.barred = append(p.barred, without(demoted, p.replicas)...)
+			}
 		}
 		if due && p.movable {
 			if !c.repair(i, factor) {
@@ -45,7 +54,7 @@ func (c *cluster) makeForcedMoves() error {
 	}
 	if len(homeless) > 0 {
 		return fmt.Errorf("too few brokers remain for the replicas of %s: %s\n"+
-			"Name new brokers with --add, or lower the --replication-factor.",
+			"name new brokers with --add, or lower the --replication-factor",
 			command.Plural(len(homeless), "partition"), command.Some(homeless))
 	}
 	return nil
@@ -91,7 +100,7 @@ func (c *cluster) sharesRack(p *partition, b int) bool {
 }
 
 // bestNewcomer picks a broker for one more replica. One with no rack, or one
-// just dropped for lagging, is a last resort.
+// that the partition is barred from, is a last resort.
 func (c *cluster) bestNewcomer(p *partition, factor int) int {
 	needsRack := c.spread(p.replicas, nobody)+factor-len(p.replicas) <= p.racks
 	topicCounts := c.topics[p.topic].counts

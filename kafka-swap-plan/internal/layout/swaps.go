@@ -9,8 +9,10 @@ import (
 const (
 	// searchSize bounds the replicas looked at for one swap, and with it the partners.
 	searchSize = 100_000
-	nothing    = -1
-	anyTopic   = -1
+	// patience bounds those looked at in vain in one round.
+	patience = 5 * searchSize
+	nothing  = -1
+	anyTopic = -1
 )
 
 // swapper finishes what single moves cannot: it trades a replica for another,
@@ -53,9 +55,17 @@ func (b *byteBalancer) finishBySwaps() {
 func (s *swapper) round() bool {
 	before := s.grade()
 	s.evenTopics()
-	for _, x := range s.open {
-		if s.misfit(x, 0) > 0 {
-			s.carryOut(s.bestSwapFor(x))
+	worstFirst := slices.Clone(s.open)
+	slices.SortStableFunc(worstFirst, func(x, y int) int { return cmp.Compare(s.misfit(y, 0), s.misfit(x, 0)) })
+	wasted := 0
+	for _, x := range worstFirst {
+		if s.misfit(x, 0) == 0 || wasted > patience {
+			continue
+		}
+		misfit := s.misfit(x, 0)
+		best, looked := s.bestSwapFor(x)
+		if s.carryOut(best); s.misfit(x, 0) > slightGain*misfit {
+			wasted += looked
 		}
 	}
 	return s.grade().beats(before)
@@ -85,7 +95,7 @@ func (s *swapper) evenTopics() {
 }
 
 // bestSwapFor tries the brokers that lean most the other way, in x's rack and outside it.
-func (s *swapper) bestSwapFor(x int) swap {
+func (s *swapper) bestSwapFor(x int) (best swap, work int) {
 	lean := func(b int) float64 {
 		return (float64(s.bytes[b]) - s.bandOf(b).middle()) * math.Copysign(1, float64(s.bytes[x])-s.bandOf(x).middle())
 	}
@@ -102,7 +112,7 @@ func (s *swapper) bestSwapFor(x int) swap {
 			best = found
 		}
 	}
-	return best
+	return best, looked[0] + looked[1]
 }
 
 // bestSwap pairs each replica that x can give, of one topic or of any, with

@@ -14,8 +14,8 @@ import (
 // admitGoals refuses goals that the input cannot support, before anything is planned.
 func (p *planner) admitGoals() error {
 	if p.Document.ChangesOnly && p.hasClusterGoal() {
-		return errors.New("the input is a plan (changes_only), but this goal needs the whole assignment.\n" +
-			"Give all goals to one run, or give the earlier run --keep-unchanged.")
+		return errors.New("the input is a plan (changes_only), but this goal needs the whole assignment;\n" +
+			"give all goals to one run, or give the earlier run --keep-unchanged")
 	}
 	named := slices.Concat(p.Drain, p.Demote)
 	if unknown := slices.DeleteFunc(named, p.willBeMember); len(unknown) > 0 {
@@ -33,7 +33,7 @@ func (p *planner) admitGoals() error {
 	}
 	if len(unsized) > 0 {
 		return fmt.Errorf("planning by bytes needs sizes, and the input has none for %s: %s\n"+
-			"kafka-assign-gen records them when it runs against live brokers without --no-sizes.",
+			"kafka-assign-gen records them when it runs against live brokers without --no-sizes",
 			command.Plural(len(unsized), "partition"), command.Some(unsized))
 	}
 	return nil

@@ -152,7 +152,7 @@ func (p *planner) checkSurvivors() error {
 	if len(bereft) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s would keep no replica that is in sync: %s\nLet the others catch up, then take a new snapshot.",
+	return fmt.Errorf("%s would keep no replica that is in sync: %s\nlet the others catch up, then take a new snapshot",
 		command.Plural(len(bereft), "partition"), command.Some(bereft))
 }
 

@@ -77,7 +77,7 @@ func (p *planner) judgeRacks() error {
 		loss := fmt.Sprintf("%s would be on fewer racks than before: %s",
 			command.Plural(len(audit.narrowed), "partition"), command.Some(audit.narrowed))
 		if !p.IgnoreRacks {
-			return fmt.Errorf("%s\nUse a broker in the rack that is lost, or accept this with --disable-rack-aware.", loss)
+			return fmt.Errorf("%s\nuse a broker in the rack that is lost, or accept this with --disable-rack-aware", loss)
 		}
 		p.warnf("%s", loss)
 	}

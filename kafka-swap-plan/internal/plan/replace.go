@@ -35,7 +35,7 @@ func (p *planner) replace(affected []int) error {
 		return nil
 	}
 	return errors.Join(fmt.Errorf("%s would list %s twice: %s\n"+
-		"Choose another replacement, or add --drain for the old broker to place these elsewhere.",
+		"choose another replacement, or add --drain for the old broker to place these elsewhere",
 		command.Plural(len(doubled), "partition"), layout.NameBrokers(twice), command.Some(doubled)), p.judgeRacks())
 }
 
