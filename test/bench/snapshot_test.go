@@ -38,7 +38,7 @@ func compareLiveSnapshots(b *testing.B, k *harness.Kafka, size string, topics []
 
 func compareWithKcat(b *testing.B, shell *harness.Shell, size string, runs int) (ours, kcat harness.Cost) {
 	ours = shell.Measure(harness.Job{Pipeline: []string{"kafka-assign-gen --no-sizes >ours.json"}, Runs: runs})
-	kcat = shell.Measure(harness.Job{Pipeline: []string{"kcat -L -J -b $KAFKA_BOOTSTRAP_SERVER >kcat.json"}, Runs: runs})
+	kcat = shell.Measure(harness.Job{Pipeline: []string{"kcat -L -J -m 60 -b $KAFKA_BOOTSTRAP_SERVER >kcat.json"}, Runs: runs})
 	listed, byKcat := strings.Count(shell.ReadFile("ours.json"), `"partition":`), strings.Count(shell.ReadFile("kcat.json"), `"partition":`)
 	if listed == 0 || listed != byKcat {
 		b.Fatalf("we list %d partitions, and kcat %d", listed, byKcat)
