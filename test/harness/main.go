@@ -92,7 +92,9 @@ var buildTools = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	bin := filepath.Join(root, "build", "test-bin")
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-o", bin + "/", "./test/sandbox/cmd/sandbox", "./test/harness/cmd/measure"}
+	// The flags of a release, since they change start-up time and memory.
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-tags", "urfave_cli_no_docs", "-ldflags", "-s -w",
+		"-o", bin + "/", "./test/sandbox/cmd/sandbox", "./test/harness/cmd/measure"}
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return "", err
@@ -103,7 +105,7 @@ var buildTools = sync.OnceValues(func() (string, error) {
 		}
 	}
 	build := exec.Command("go", args...)
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0") // as released
+	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the tools: %w\n%s", err, output)
 	}
