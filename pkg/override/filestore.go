@@ -3,6 +3,7 @@ package override
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,6 +54,15 @@ func (s fileStore) read(context.Context) ([]entry, bool, error) {
 	return entries, true, nil
 }
 
+// replacing does on writing what a topic's readers do, since a file keeps no earlier versions.
+func replacing(stored, line []byte) ([]byte, error) {
+	earlier, earlierErr := decodeRecord(stored)
+	if record, err := decodeRecord(line); err == nil && earlierErr == nil {
+		return json.Marshal(record.after(earlier))
+	}
+	return line, nil
+}
+
 func (s fileStore) write(ctx context.Context, entries []entry) error {
 	if err := s.prepare(ctx); err != nil {
 		return err
@@ -68,8 +78,14 @@ func (s fileStore) write(ctx context.Context, entries []entry) error {
 	if err != nil {
 		return err
 	}
-	replaced := map[string]bool{}
-	for _, entry := range entries {
+	lines, replaced := map[string][]byte{}, map[string]bool{}
+	for _, line := range stored {
+		lines[line.key] = line.value
+	}
+	for i, entry := range entries {
+		if entries[i].value, err = replacing(lines[entry.key], entry.value); err != nil {
+			return err
+		}
 		replaced[entry.key] = true
 	}
 	var data []byte

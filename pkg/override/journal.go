@@ -114,6 +114,7 @@ func (j *Journal) refresh(ctx context.Context) error {
 		clear(j.unreadable)
 	}
 	for _, entry := range entries {
+		earlier := j.records[entry.key].Record
 		delete(j.records, entry.key)
 		delete(j.unreadable, entry.key)
 		if entry.value == nil {
@@ -123,7 +124,7 @@ func (j *Journal) refresh(ctx context.Context) error {
 		if err != nil {
 			j.unreadable[entry.key] = err
 		} else if record.ClusterID == j.cluster.ID() { // a mirrored topic can hold another cluster's
-			j.remember(record)
+			j.remember(record.after(earlier))
 		}
 	}
 	return nil
@@ -157,8 +158,10 @@ func (j *Journal) write(ctx context.Context, records []Record, removed ...string
 	for _, key := range removed { // first, since one of them may be written anew
 		entries = append(entries, entry{key: key})
 	}
-	for _, record := range records {
-		value, err := json.Marshal(record)
+	records = slices.Clone(records)
+	for i, record := range records {
+		records[i] = record.after(j.records[record.storageKey()].Record)
+		value, err := json.Marshal(records[i])
 		if err != nil {
 			return err
 		}

@@ -87,6 +87,15 @@ func (r Record) set(value assign.Optional[string]) bool {
 	return value.Known && slices.Contains(r.Values, value.Value)
 }
 
+// after keeps the values of an earlier version of the record. Another run that
+// closes or reopens it writes the version that it read, which may lack the latest.
+func (r Record) after(earlier Record) Record {
+	if missing := except(earlier.Values, r.Values); len(missing) > 0 && !r.IsThrottle() && r.Earlier() == earlier.Earlier() {
+		r.Values = slices.Concat(missing, r.Values)
+	}
+	return r
+}
+
 func decodeRecord(data []byte) (Record, error) {
 	var header struct {
 		Version  int             `json:"version"`

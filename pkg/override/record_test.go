@@ -120,6 +120,24 @@ func TestAnOldViewRemovesNoReopenedRecord(t *testing.T) {
 	}
 }
 
+// A restore that read a record before its owner raised the value writes that old version back.
+func TestAnOldVersionLosesNoValue(t *testing.T) {
+	dir := t.TempDir()
+	old, raised := record("a", retention, new("9"), "1"), record("a", retention, new("9"), "1", "2")
+	for _, version := range []Record{raised, old} {
+		if err := fileJournal(dir, "").write(t.Context(), []Record{version}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	pending, err := fileJournal(dir, "").Pending(t.Context())
+	if _, explained := history(pending).explaining(assign.Known("2")); !explained || err != nil {
+		t.Errorf("%v, %v", pending, err)
+	}
+	if undo := planUndo(history{raised}, history{old}, assign.Known("2"), "first", false, noon); undo.outcome != Restored {
+		t.Errorf("its owner finds it %s", undo.outcome)
+	}
+}
+
 func TestJournalBrokers(t *testing.T) {
 	live := []assign.Broker{{ID: 1, Rack: "a"}, {ID: 2, Rack: "a"}, {ID: 3, Rack: "b"}, {ID: 4, Rack: "c"}}
 	for _, c := range []struct{ avoid, want []assign.BrokerID }{

@@ -56,7 +56,11 @@ func (j *Journal) restore(ctx context.Context, records []Record, force bool, pat
 	unsettled := r.putBack(ctx, targets, false)
 	// What looked foreign, or did not hold, may be the work of a run that memory does not know.
 	for round := 0; round < 3 && len(unsettled) > 0 && r.journalErr == nil; round++ {
-		unsettled = slices.DeleteFunc(r.putBack(ctx, unsettled, true), func(t Target) bool { return r.results[t].Outcome == Changed })
+		unsettled = r.putBack(ctx, unsettled, true)
+		histories := j.histories()
+		unsettled = slices.DeleteFunc(unsettled, func(t Target) bool {
+			return r.results[t].Outcome == Changed && !histories[t].mayBeStale(r.results[t].Found, time.Now())
+		})
 	}
 	err := r.close(ctx)
 	records = slices.Clone(records)

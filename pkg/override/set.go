@@ -10,6 +10,9 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
+// doubtTime lets a cache catch up, or a record that was closed too soon be reopened.
+const doubtTime = 5 * time.Second
+
 var errUnconfirmed = errors.New("the change was accepted, but the broker does not show it")
 
 // Set journals the changes, makes them and reads them back, in a number of
@@ -120,7 +123,7 @@ func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures 
 		if !maps.Equal(doubtful, suspects) {
 			suspects, since = doubtful, time.Now()
 		}
-		if len(suspects) == 0 || readAt.Sub(since) > cacheLag {
+		if len(suspects) == 0 || readAt.Sub(since) > doubtTime {
 			maps.Copy(failures, unread)
 			return values, j.damage()
 		}

@@ -35,7 +35,9 @@ type plannedUndo struct {
 func merged(ending, records history) history {
 	all := records.open()
 	for _, record := range ending {
-		if !all.hasRun(record.Run) {
+		if i := slices.IndexFunc(all, func(r Record) bool { return r.Run == record.Run }); i >= 0 {
+			all[i] = all[i].after(record)
+		} else {
 			all = append(history{record}, all...)
 		}
 	}
