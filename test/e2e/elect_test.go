@@ -81,7 +81,7 @@ func TestElect(t *testing.T) {
 
 		k.CreateTopic("strict", harness.Assignment{{9, 3}}, "min.insync.replicas=2")
 		forecastBeforeStopping(t, k)
-		waitForPreferredReplica(t, k)
+		waitForPreferredReplica(k)
 	})
 }
 
@@ -95,7 +95,7 @@ func forecastBeforeStopping(t *testing.T, k *harness.Kafka) {
 	}
 }
 
-func waitForPreferredReplica(t *testing.T, k *harness.Kafka) {
+func waitForPreferredReplica(k *harness.Kafka) {
 	preferFollowers(k, "named")
 	k.Stop(9)
 	k.WaitLeader("of-nine", 1, 1)

@@ -70,10 +70,11 @@ func stageOutage(t *testing.T, k *harness.Kafka) {
 	k.CreateTopics(script.topics, "retention.ms=86400000")
 	k.CreateTopic("epochs", harness.Assignment{{2}})
 	k.Produce("epochs", 0, 500)
-	if k.Generation == sandbox.Kafka4 {
+	switch k.Generation {
+	case sandbox.Kafka4:
 		script.topics["eligible"] = harness.Assignment{{1, 2, 3, 9}}
 		k.CreateTopic("eligible", script.topics["eligible"], "min.insync.replicas=2")
-	} else if k.Generation == sandbox.Kafka2 { // later brokers ignore the format
+	case sandbox.Kafka2: // later brokers ignore the format
 		script.topics["ancient"] = harness.Assignment{usual}
 		k.CreateTopic("ancient", script.topics["ancient"], "message.format.version=0.10.2")
 	}
