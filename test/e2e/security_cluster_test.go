@@ -38,6 +38,7 @@ func TestSecuredCluster(t *testing.T) {
 		k.subtest(t, "tunnel", testTunnel)
 		k.subtest(t, "long run", testLongRun)
 		k.subtest(t, "hidden names", testHiddenNames)
+		k.subtest(t, "least ACLs", testLeastACLs) // last: it leaves a broker dead
 	}, sandbox.Kafka4)
 }
 

@@ -1,0 +1,106 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/kafka-pipekit/test/harness"
+	"example.com/kafka-pipekit/test/proxy"
+	"example.com/kafka-pipekit/test/sandbox"
+)
+
+const faultTimeout = 6 * time.Second
+
+// faultCauses is what a tool says of each fault that does not pass.
+var faultCauses = map[proxy.Fault]string{
+	proxy.Silence:   "no answer in time (--timeout)",
+	proxy.Stall:     "no answer in time (--timeout)",
+	proxy.CutInHalf: "closed the connection",
+	proxy.Reset:     "connection reset",
+}
+
+var sizeField = regexp.MustCompile(`,"size":\d+`)
+
+func TestFaultsWhileReading(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		k.CreateTopic("orders", harness.Spread(20, 3, 0, 1, 2, 3, 9))
+		arguments := []string{"--topic", "orders", "--timeout", faultTimeout.String()}
+		want := k.Run("kafka-assign-gen", "--topic", "orders").OK().Stdout
+		var cases sync.WaitGroup // side by side, since they mostly wait
+		for fault, cause := range faultCauses {
+			for _, api := range []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListPartitionReassignments, kmsg.DescribeLogDirs} {
+				cases.Go(func() {
+					t.Run(fmt.Sprint(fault, " at ", api.Name()), func(t *testing.T) {
+						p := proxy.Start(t, k.Sandbox)
+						shell := k.For(t).WithEnv(p.Env())
+						p.Break(fault, 1, api)
+						once := shell.Run("kafka-assign-gen", arguments...).OK()
+						// Only its own broker knows a size, and a silent one uses up the request's time.
+						sizesLost := api == kmsg.DescribeLogDirs && strings.Contains(once.Stderr, "cannot read sizes") && strings.Contains(cause, "no answer")
+						if once.Stdout != want && !sizesLost {
+							t.Errorf("after one fault, want %s from %s", want, once)
+						}
+
+						p.Break(fault, proxy.Always, api)
+						always := shell.Run("kafka-assign-gen", arguments...).StderrHas(cause)
+						t.Logf("%s: %s", always.Took, always.Stderr)
+						if api == kmsg.DescribeLogDirs {
+							if always.OK().Stdout != sizeField.ReplaceAllString(want, "") {
+								t.Errorf("want the assignment without sizes from %s", always)
+							}
+						} else if always.Exits(1).Stdout != "" {
+							t.Errorf("want no output from %s", always)
+						}
+						// Twice, to allow for a busy machine; a second wait for the deadline would exceed it.
+						if took := max(once.Took, always.Took); took >= 2*faultTimeout {
+							t.Errorf("took %s with --timeout %s", took, faultTimeout)
+						}
+					})
+				})
+			}
+		}
+		cases.Wait()
+	}, sandbox.Kafka4)
+}
+
+// The broker carries out each change, but the tool does not hear of it and asks again.
+func TestFaultsWhileChanging(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		k.CreateTopic("orders", harness.Assignment{{1, 2}}, "retention.ms=86400000")
+		p := proxy.Start(t, k.Sandbox)
+		shell := k.WithEnv(p.Env())
+		for i, fault := range []proxy.Fault{proxy.CutInHalf, proxy.Reset, proxy.Silence} {
+			var broken sync.Map
+			p.OnReply(func(request proxy.Request) proxy.Fault {
+				// Silence is for the request that another broker can be asked.
+				if !request.Is(proxy.Changes...) || fault == proxy.Silence && !request.Is(kmsg.AlterPartitionAssignments) {
+					return proxy.Pass
+				}
+				if _, again := broken.LoadOrStore(request.API, true); again {
+					return proxy.Pass
+				}
+				return fault
+			})
+			target := []int32{3, 9, 0}[i]
+			k.WriteFile("plan.json", fmt.Sprintf(`{"partitions":[{"topic":"orders","partition":0,"replicas":[%d,2]}]}`, target))
+			shell.Pipe("kafka-assign-apply --timeout 10s --throttle 50MB --execute plan.json | kafka-elect").OK()
+			if got := k.WaitPartition("orders", 0, "in sync", harness.Partition.InSync); got.Leader != target || len(got.Replicas) != 2 {
+				t.Errorf("%s: %+v", fault, got)
+			}
+			if topic, broker := k.TopicConfig("orders"), k.BrokerConfig(2); len(topic) != 1 || len(broker) != 0 {
+				t.Errorf("%s left the topic config %v and the broker config %v", fault, topic, broker)
+			}
+			if _, hit := broken.Load(kmsg.AlterPartitionAssignments); !hit {
+				t.Errorf("%s never struck", fault)
+			}
+		}
+	}, sandbox.Kafka4)
+}
