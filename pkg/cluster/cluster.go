@@ -114,7 +114,11 @@ func (c *Cluster) open(ctx context.Context) error {
 func (c *Cluster) greetBrokers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	if _, err := c.anyConn(ctx); err != nil {
+	_, err := c.anyConn(ctx)
+	if wire.HungUp(err) { // something listens there, so it may have been a passing fault
+		_, err = c.anyConn(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	return c.refreshBrokers(ctx)

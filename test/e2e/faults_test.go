@@ -51,7 +51,6 @@ func TestFaultsWhileReading(t *testing.T) {
 
 						p.Break(fault, proxy.Always, api)
 						always := shell.Run("kafka-assign-gen", arguments...).StderrHas(cause)
-						t.Logf("%s: %s", always.Took, always.Stderr)
 						if api == kmsg.DescribeLogDirs {
 							if always.OK().Stdout != sizeField.ReplaceAllString(want, "") {
 								t.Errorf("want the assignment without sizes from %s", always)
@@ -68,6 +67,10 @@ func TestFaultsWhileReading(t *testing.T) {
 			}
 		}
 		cases.Wait()
+
+		p := proxy.Start(t, k.Sandbox)
+		p.Break(proxy.Reset, 1, kmsg.ApiVersions)
+		k.WithEnv(p.Env()).Run("kafka-assign-gen", "--bootstrap-server", k.Sandbox.Address(1)).OK()
 	}, sandbox.Kafka4)
 }
 

@@ -67,7 +67,7 @@ func (c *Conn) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, err
 		}
 	}
 	response, err := call[kmsg.Response](ctx, c, request)
-	if hungUp(err) && !c.served && c.dialer.SASL == nil {
+	if HungUp(err) && !c.served && c.dialer.SASL == nil {
 		err = cmp.Or(c.dialer.loginWanted(ctx, c.Address), err)
 	}
 	c.served = c.served || err == nil
@@ -121,7 +121,8 @@ func (c *Conn) roundTrip(request kmsg.Request) (kmsg.Response, error) {
 	return response, nil
 }
 
-func hungUp(err error) bool {
+// HungUp reports whether the other side ended the connection.
+func HungUp(err error) bool {
 	return errors.Is(err, errHungUp) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 

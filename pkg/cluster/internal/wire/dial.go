@@ -70,7 +70,7 @@ func (d *Dialer) Dial(ctx context.Context, address string) (*Conn, error) {
 	}
 	if d.TLS != nil {
 		err = conn.greetOverTLS(ctx)
-	} else if err = conn.learnVersions(ctx); hungUp(err) {
+	} else if err = conn.learnVersions(ctx); HungUp(err) {
 		err = fmt.Errorf("%w; check that this is a broker's port, and not a TLS listener", err)
 	}
 	if err == nil && d.SASL != nil {
@@ -108,9 +108,9 @@ func (c *Conn) greetOverTLS(ctx context.Context) error {
 	switch err = plainCause(ctx, err); {
 	case suspicion != "" && alerted:
 		return Permanent{fmt.Errorf("TLS: %s (%w)", suspicion, err)}
-	case suspicion != "" && hungUp(err):
+	case suspicion != "" && HungUp(err):
 		return fmt.Errorf("TLS: %s (%w)", suspicion, err)
-	case !shaken && hungUp(err):
+	case !shaken && HungUp(err):
 		return fmt.Errorf("%w at the start of TLS; this may be a plaintext listener, so check security.protocol", err)
 	}
 	return err
