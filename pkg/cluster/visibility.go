@@ -21,8 +21,8 @@ const (
 // It is false only where there is no authorizer, or every name is provably ours
 // to describe. A cluster without an authorizer costs one request.
 func (c *Cluster) MayHideTopics(ctx context.Context) (bool, error) {
-	if c.noBrokers != nil { // topics then come from ZooKeeper, which knows no Kafka ACLs
-		return false, nil
+	if c.noBrokers != nil {
+		return false, nil //nolint:nilerr // topics then come from ZooKeeper, which knows no Kafka ACLs
 	}
 	return c.mayHide(ctx, kmsg.ACLResourceTypeTopic, c.anyTopicDenied)
 }

@@ -108,9 +108,11 @@ func testLeastACLs(t *testing.T, k *securedKafka) {
 	}
 
 	outage := func(attempt int) string { return fmt.Sprint("outage-", attempt) }
+	k.DeleteTopics("_pipekit_journal") // it would lose its leader too
 	makeLeaderless(k.Kafka, outage(0), outage(1), outage(2), outage(3), outage(4))
 	check(outage, jobsInAnOutage)
-	check(func(int) string { return "work" }, jobsOnAStuckMove)
+	k.CreateTopic("stuck", harness.Assignment{{1}})
+	check(func(int) string { return "stuck" }, jobsOnAStuckMove)
 	for command := range runs {
 		t.Errorf("no test runs %s", command)
 	}
