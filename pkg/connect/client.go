@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,12 +29,21 @@ func readClientFile(path string) (clientFile, error) {
 	var file clientFile
 	data, err := readFile(path)
 	if err == nil {
-		file, err = parseClientFile(data, readStore)
+		file, err = parseClientFile(data, func(store string) ([]byte, error) { return readStore(locate(store, path)) })
 	}
 	if err != nil {
 		return file, fmt.Errorf("--command-config %s: %w", shown(path), err)
 	}
 	return file, nil
+}
+
+// locate takes a relative path as Java does, from the working directory, or
+// else from beside the client's file, so that cron finds it too.
+func locate(store, clientPath string) string {
+	if _, err := os.Stat(store); err == nil || filepath.IsAbs(store) {
+		return store
+	}
+	return filepath.Join(filepath.Dir(clientPath), store)
 }
 
 // storeReader gives the content at a location that the file names.

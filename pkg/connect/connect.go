@@ -71,6 +71,9 @@ func arguments(bootstrap, zooKeeper, commandConfig string, connectTo []string) [
 	}
 	add("--bootstrap-server", bootstrap)
 	add("--zookeeper", zooKeeper)
+	if info, err := os.Stat(commandConfig); err == nil && !info.Mode().IsRegular() {
+		commandConfig = "YOUR-CLIENT.properties" // a pipe ends with this run
+	}
 	add("--command-config", commandConfig)
 	add("--connect-to", strings.Join(connectTo, ","))
 	return words

@@ -1,6 +1,8 @@
 package connect
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +32,30 @@ func TestWhoNamesTheBrokers(t *testing.T) {
 		if arguments := test.options.StandaloneArguments(); slices.Contains(arguments, "env:1") != (test.want == "env:1") {
 			t.Errorf("%+v: arguments %q", test, arguments)
 		}
+	}
+}
+
+func TestRelativeStoreIsFoundFromAnotherDirectory(t *testing.T) {
+	client := filepath.Join(t.TempDir(), "client.properties")
+	write := func(path, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(client, "security.protocol=SSL\nssl.truststore.location=ca.pem")
+	t.Chdir(t.TempDir())
+	for _, store := range []string{filepath.Join(filepath.Dir(client), "ca.pem"), "ca.pem"} {
+		write(store, store)
+		if file, err := readClientFile(client); err != nil || string(file.security.TLS.Trust.Data) != store {
+			t.Errorf("want the content of %s, got %+v, %v", store, file.security.TLS, err)
+		}
+	}
+}
+
+func TestAPipeIsNotRepeatedInAPrintedCommand(t *testing.T) {
+	options := Options{bootstrap: "a:1", commandConfig: os.DevNull}
+	if arguments := options.StandaloneArguments(); !slices.Contains(arguments, "YOUR-CLIENT.properties") {
+		t.Errorf("got %q", arguments)
 	}
 }
 

@@ -87,11 +87,7 @@ func (s settings) checkStoreType(key string) error {
 // readStore reads a file or, as kcat allows, a directory of PEM files.
 func readStore(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		data, err := readFile(path)
-		if os.IsNotExist(err) && !filepath.IsAbs(path) {
-			err = fmt.Errorf("%w; a relative path starts at the working directory", err)
-		}
-		return data, err
+		return readFile(path)
 	}
 	entries, err := os.ReadDir(path)
 	var bundle []byte
