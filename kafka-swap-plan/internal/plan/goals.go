@@ -56,6 +56,10 @@ func (p *planner) meetGoals() error {
 	if err != nil {
 		return err
 	}
+	// A lower factor could drop a replacement instead, so its moves are no bound.
+	if len(p.changed) == 0 || p.ReplicationFactor == 0 {
+		p.FewestMoves = outcome.FewestMoves
+	}
 	for _, change := range outcome.Changes {
 		partition := &p.Document.Partitions[change.Index]
 		before := partition.Replicas
@@ -67,7 +71,7 @@ func (p *planner) meetGoals() error {
 	}
 	p.skipped = append(p.skipped, outcome.LeftOut...)
 	p.Warnings = append(p.Warnings, outcome.Obstacles...)
-	p.FewestMoves, p.FewestBytes = outcome.FewestMoves, outcome.FewestBytes
+	p.FewestBytes = outcome.FewestBytes
 	if outcome.Postponed > 0 {
 		p.WorkRemains = true
 		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))

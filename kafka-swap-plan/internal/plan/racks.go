@@ -48,7 +48,15 @@ func (a *rackAudit) narrows(before, after []assign.BrokerID) bool {
 	return now.racks+now.moving < was.racks && now.racks+now.unknown < len(after)
 }
 
+func (a *rackAudit) sameRack(x, y assign.BrokerID) bool {
+	rack := a.brokers.get(x).Rack
+	return x == y || rack != "" && rack == a.brokers.get(y).Rack
+}
+
 func (a *rackAudit) record(name assign.TopicPartition, before, after []assign.BrokerID) {
+	if slices.EqualFunc(before, after, a.sameRack) {
+		return
+	}
 	if a.narrows(before, after) {
 		a.narrowed = append(a.narrowed, name)
 		return

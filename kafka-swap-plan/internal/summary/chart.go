@@ -46,7 +46,7 @@ func chart(brokers []plan.Broker, inBytes bool) string {
 	}})
 	text := render(columns, shown)
 	if hidden := len(brokers) - len(shown); hidden > 0 {
-		text += fmt.Sprintf("\n... and %s with less change or none", command.Plural(hidden, "more broker"))
+		text += fmt.Sprintf("\n... and %s", command.Plural(hidden, "more broker"))
 	}
 	return text + "\nBars show " + unit + ": # stay, - leave, + arrive."
 }
