@@ -59,14 +59,17 @@ func (c pipelineCase) check(result harness.Result) {
 func TestPipeline(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		c := startPipelineCase(t, k, 1, func() {})
-		c.check(k.Pipe(pipelineCommand("--throttle 5MB --max-per-broker 3")))
+		c.check(k.Pipe(pipelineCommand("--throttle 5MB --max-per-broker 3")).StderrHas("Lowered 2 topics", "Removed the throttle"))
 	})
 }
 
 // Field report 7: the dead source must not be asked to take a throttle.
 func TestPipelineWithADeadSourceAndRestarts(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
-		c := startPipelineCase(t, k, 12, func() { k.Kill(3) })
+		c := startPipelineCase(t, k, 12, func() {
+			k.Kill(3)
+			k.Wipe(3) // or its stray logs would break a later topic of the same name
+		})
 		pipeline := k.StartPipe(pipelineCommand("--throttle 20kB --max-per-broker 2"))
 		applyAwaitMoving(t, k, pipeline, 2)
 		k.Stop(9)
@@ -79,7 +82,7 @@ func TestPipelineWithADeadSourceAndRestarts(t *testing.T) {
 		faster := k.Start(applyTool, "--execute", "--throttle", "50MB", "--max-per-broker", "2", "assign.json")
 		result := pipeline.Wait()
 		faster.Wait().OK()
-		c.check(result)
+		c.check(result.StderrHas("Lowered 2 topics"))
 	}, applyModern...)
 }
 
