@@ -58,7 +58,7 @@ func (w *watch) observe(ctx context.Context, seen sighting) error {
 	}
 	stored, failures := w.askDisks(ctx, seen.state, brokers, names)
 	reading := w.meter.read(time.Now(), seen, stored)
-	blind := copying && errors.Is(failures.Err(), cluster.ErrDenied)
+	blind := copying && len(failures) > 0 // without sizes, a long copy must not pass for a stall
 	starved := w.throttle.rate > 0 && reading.needed >= w.throttle.rate
 	if seen.left != w.left || blind || reading.grew && (!starved || reading.rate > 0) {
 		w.left, w.advanced = seen.left, time.Now()
