@@ -128,7 +128,9 @@ func stageLargeOutage(b *testing.B) *harness.Kafka {
 	}})
 	usual := harness.Assignment{{1, 2, 3}}
 	topics := map[string]harness.Assignment{"ours": slices.Repeat(usual, 1000), "stock": slices.Repeat(usual, 1000), "few": slices.Repeat(usual, 10)}
-	k.CreateTopics(topics)
+	for topic, assignment := range topics { // one at a time, so that each has the harness's whole patience
+		k.CreateTopic(topic, assignment)
+	}
 	k.CreateTopic("healthy", harness.Spread(990, 1, 2, 3))
 	write := func() {
 		var records []*kgo.Record
