@@ -211,4 +211,3 @@ func retentionResumesMidMove(t *testing.T, k *harness.Kafka) {
 	second.Wait().OK().StderrHas("already lowered", "slow: restored to no override")
 	awaitRetention(t, k, "slow", "")
 }
-
