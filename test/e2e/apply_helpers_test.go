@@ -54,9 +54,9 @@ func applyTopic(k *harness.Kafka, topic string, lists harness.Assignment, megaby
 	}
 }
 
-func applyAwaitLists(k *harness.Kafka, topic string, lists harness.Assignment) {
+func applyAwaitOrders(k *harness.Kafka, lists harness.Assignment) {
 	for p, list := range lists {
-		k.WaitReplicas(topic, int32(p), list...)
+		k.WaitReplicas("orders", int32(p), list...)
 	}
 }
 

@@ -40,7 +40,7 @@ func TestApplyThrottleThroughInterruptions(t *testing.T) {
 		first.WaitStderr("0 of 2 partitions")
 		first.Signal(syscall.SIGINT)
 		applySilent(t, first.Wait().Exits(1).StderrHas("still throttled: 1 move", "To resume: kafka-assign-apply --execute --throttle 2000 --max-per-broker 1 plan-"))
-		k.Pipe(applyTool+" --verify plan-*.json").Exits(3).StderrHas("1 moving, 1 unstarted")
+		k.Pipe(applyTool + " --verify plan-*.json").Exits(3).StderrHas("1 moving, 1 unstarted")
 		applyAwaitConfig(t, broker, applyFollowerRate, "2000")
 
 		second := k.WithNewHome().Start(applyTool, "--execute", "--max-per-broker", "1", "plan.json")
@@ -62,7 +62,7 @@ func TestApplyThrottleThroughInterruptions(t *testing.T) {
 		waiter := k.Start(applyTool, "--verify", "--wait", "--state-dir", "elsewhere", "plan.json")
 		k.WithNewHome().Run(applyTool, "--execute", "--throttle", "100MB", "plan.json").OK().StderrHas("Removed the throttle")
 		waiter.Wait().OK()
-		applyAwaitLists(k, "orders", to)
+		applyAwaitOrders(k, to)
 		restored()
 	})
 }
@@ -82,7 +82,7 @@ func TestApplyCancelsAndRollsBack(t *testing.T) {
 		}
 		undone := func() {
 			t.Helper()
-			applyAwaitLists(k, "orders", from)
+			applyAwaitOrders(k, from)
 			restored()
 		}
 

@@ -98,7 +98,7 @@ func TestApplyCatchUp(t *testing.T) {
 		slow.Kill()
 		k.Pipe(catchUp + "100MB --execute").OK().StdoutHas(`"topic":"orders"`)
 		k.WaitInSync("orders")
-		applyAwaitLists(k, "orders", lists)
+		applyAwaitOrders(k, lists)
 		restored()
 	}, applyModern...)
 }

@@ -50,13 +50,13 @@ func TestApplyPreviewsRefusesAndExecutes(t *testing.T) {
 		}
 
 		k.Run(applyTool, "--execute", "by-hand.json").OK().StderrHas("earlier lists are in rollback-", "Broker 3 now holds nothing")
-		applyAwaitLists(k, "orders", to)
+		applyAwaitOrders(k, to)
 		if got := k.Run(applyTool, "--verify", "--wait", "plan.json").OK().Stdout; got != plan {
 			t.Errorf("passed on %s, want %s", got, plan)
 		}
 		k.Run(applyTool, "--execute", "by-hand.json").OK().StderrHas("Nothing to do")
-		k.Pipe(applyTool+" --execute rollback-*.json").OK().StderrHas("Broker 9 now holds nothing")
-		applyAwaitLists(k, "orders", from)
+		k.Pipe(applyTool + " --execute rollback-*.json").OK().StderrHas("Broker 9 now holds nothing")
+		applyAwaitOrders(k, from)
 		if topics := k.Topics(); slices.Contains(topics, "_pipekit_journal") {
 			t.Errorf("topics %v, although nothing was throttled", topics)
 		}
@@ -98,7 +98,7 @@ func TestApplyDrainsThroughAWindow(t *testing.T) {
 		})
 		k.WithEnv(spy.Env()).Run(applyTool, "--execute", "--max-per-broker", "1", "--throttle", "150kB", "plan.json").OK().
 			StderrHas("will first get a leader that stays", "Broker 3 still holds 1 replica: forgotten-0")
-		applyAwaitLists(k, "orders", to)
+		applyAwaitOrders(k, to)
 		restored()
 		mutex.Lock()
 		defer mutex.Unlock()
