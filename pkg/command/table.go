@@ -1,8 +1,14 @@
 package command
 
 import (
+	"math"
+	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf8"
+
+	"golang.org/x/term"
 )
 
 // Table is aligned columns for people. Headings are in capitals.
@@ -23,10 +29,7 @@ func (t *Table) Len() int { return len(t.rows) - 1 }
 
 // String renders the table, without a final newline.
 func (t *Table) String() string {
-	shown := t.rows
-	if t.Limit > 0 && t.Len() > t.Limit {
-		shown = t.rows[:t.Limit+1]
-	}
+	shown, rest := t.shown()
 	var out strings.Builder
 	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	oneCell := strings.NewReplacer("\t", " ", "\n", " ")
@@ -42,10 +45,50 @@ func (t *Table) String() string {
 	for line := range strings.Lines(out.String()) {
 		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
-	if hidden := len(t.rows) - len(shown); hidden > 0 {
-		lines = append(lines, "... and "+FormatNumber(hidden)+" more")
+	return strings.Join(append(lines, rest...), "\n")
+}
+
+// PrintTable prints a table. On a terminal too narrow for it, each row becomes
+// a short paragraph, since folded columns cannot be read.
+func (s *Session) PrintTable(t *Table) {
+	width, _, err := term.GetSize(int(os.Stderr.Fd()))
+	if err != nil || width == 0 {
+		width = math.MaxInt
 	}
-	return strings.Join(lines, "\n")
+	s.Printf("%s", t.fitted(width))
+}
+
+func (t *Table) fitted(width int) string {
+	text := t.String()
+	if !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return utf8.RuneCountInString(line) > width }) {
+		return text
+	}
+	shown, rest := t.shown()
+	var lines []string
+	for _, row := range shown[1:] {
+		lines = append(lines, row[0], " ")
+		for i := 1; i < len(row); i++ {
+			field := strings.ToLower(shown[0][i]) + ": " + row[i]
+			switch last := &lines[len(lines)-1]; {
+			case row[i] == "" || row[i] == "-":
+			case *last == " ":
+				*last += " " + field
+			case len(*last)+len(field)+3 > width:
+				lines = append(lines, "  "+field)
+			default:
+				*last += " | " + field
+			}
+		}
+	}
+	return strings.Join(append(lines, rest...), "\n")
+}
+
+// shown is the headings and the rows within the limit, and a line that counts any others.
+func (t *Table) shown() (rows [][]string, rest []string) {
+	if t.Limit == 0 || t.Len() <= t.Limit {
+		return t.rows, nil
+	}
+	return t.rows[:t.Limit+1], []string{"... and " + FormatNumber(t.Len()-t.Limit) + " more"}
 }
 
 // Wrap folds prose at spaces to fit 80 columns, starting each line with
