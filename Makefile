@@ -33,6 +33,7 @@ lint:
 		(cd $$module && GOWORK=off go mod tidy -diff && \
 			go vet -trimpath -tags e2e,bench ./... && GOFLAGS="$$(go env GOFLAGS) -trimpath" golangci-lint run ./...); \
 	done
+	GOOS=darwin GOARCH=arm64 go build -trimpath $(TOOLS:%=./%)
 
 sandbox:
 	go build -trimpath -o bin/ ./test/sandbox/cmd/sandbox

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
@@ -15,7 +16,7 @@ import (
 var errCannotCancel = errors.New("a move cannot be cancelled before Kafka 2.4; let it finish, then apply the rollback")
 
 type cancelReport struct {
-	DryRun    bool                    `json:"dry_run"`
+	Executed  bool                    `json:"executed"`
 	Cancelled []assign.TopicPartition `json:"cancelled"`
 	Reordered []assign.TopicPartition `json:"reordered"`
 	Finished  int                     `json:"already_finished"`
@@ -41,7 +42,7 @@ func (j *job) cancelPlan(ctx context.Context) error {
 		return err
 	}
 	if j.dryRun {
-		return j.previewCancel(cancelReport{DryRun: true, Cancelled: namesOf(moving), Reordered: namesOf(disordered(state, lines))}, len(dirMoves), unsafe)
+		return j.previewCancel(cancelReport{Cancelled: namesOf(moving), Reordered: namesOf(disordered(state, lines))}, len(dirMoves), unsafe)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -131,7 +132,7 @@ func disordered(state *cluster.State, lines []assign.Partition) (restored []assi
 }
 
 func (j *job) restoreOrder(ctx context.Context, lines, cancelled []assign.Partition) (cancelReport, error) {
-	report := cancelReport{Cancelled: []assign.TopicPartition{}}
+	report := cancelReport{Executed: true, Cancelled: []assign.TopicPartition{}}
 	state, err := j.describe(ctx, lines)
 	if err != nil {
 		return report, err
@@ -154,7 +155,7 @@ func (j *job) restoreOrder(ctx context.Context, lines, cancelled []assign.Partit
 	if _, late, err := j.await(ctx, reorders, arrived); err != nil {
 		return report, err
 	} else if len(late) > 0 {
-		return report, fmt.Errorf("the old order of %s does not show; run --cancel again", command.Some(late))
+		return report, fmt.Errorf("the old order of %s does not show; run --cancel again", assign.Some(late))
 	}
 	j.printCancelled(report)
 	return report, nil
@@ -170,7 +171,12 @@ func (j *job) printCancelled(report cancelReport) {
 		j.session.Warnf(`the original order is unknown, since the plan has no "from" and %s is not here; apply the rollback file to restore it`, j.rollbackPath())
 	}
 	if len(report.Reordered) > 0 {
-		j.session.Printf("If leaders have changed, %s gives leadership back.", j.session.Command("kafka-elect"))
+		var topics []string
+		for _, tp := range report.Reordered {
+			topics = append(topics, tp.Topic)
+		}
+		arguments := append(j.connection.Arguments(), "--topic", strings.Join(slices.Compact(topics), ","))
+		j.session.Printf("If leaders have changed, this gives leadership back:\n  %s", j.session.Command("kafka-elect", arguments...))
 	}
 	if report.Finished > 0 {
 		j.session.Printf("Already moved, and left there: %s. Only a rollback plan moves them back.", command.Plural(report.Finished, "partition"))

@@ -32,7 +32,7 @@ func (j *job) followCatchUp(ctx context.Context) error {
 	if err := refuse("cannot catch up, and nothing was changed", checkCatchUp(j.plan.Partitions, state, eligible)); err != nil {
 		return err
 	}
-	if err := j.throttle.resume(ctx, true); err != nil {
+	if err := j.throttle.resume(ctx, j.execute && !j.dryRun); err != nil {
 		return err
 	}
 	seen := lagging(j.plan.Partitions, state)

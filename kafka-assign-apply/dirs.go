@@ -14,7 +14,7 @@ func (j *job) readMisplaced(ctx context.Context, state *cluster.State) ([]mispla
 	var names []assign.TopicPartition
 	brokers := map[assign.BrokerID]bool{}
 	for i := range j.plan.Partitions {
-		for _, wanted := range placementsOf(&j.plan.Partitions[i]) {
+		for _, wanted := range cluster.PlacementsOf(&j.plan.Partitions[i]) {
 			names, brokers[wanted.Broker] = append(names, wanted.TopicPartition), true
 		}
 	}

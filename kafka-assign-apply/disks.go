@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
@@ -97,36 +94,6 @@ func (d disks) free(broker assign.BrokerID) (free assign.Optional[int64]) {
 	return free
 }
 
-// placementsOf lists the replicas for which a line names a directory.
-func placementsOf(line *assign.Partition) (placements []cluster.Placement) {
-	for i, dir := range line.LogDirs {
-		if dir != assign.AnyLogDir {
-			replica := cluster.Replica{TopicPartition: line.TopicPartition, Broker: line.Replicas[i]}
-			placements = append(placements, cluster.Placement{Replica: replica, Dir: path.Clean(dir)})
-		}
-	}
-	return placements
-}
-
-func (d disks) checkDirs(plan []assign.Partition) cluster.Failures[assign.TopicPartition] {
-	failures := cluster.Failures[assign.TopicPartition]{}
-	for i := range plan {
-		for _, wanted := range placementsOf(&plan[i]) {
-			dirs, answered := d.dirs[wanted.Broker]
-			var usable []string
-			for _, dir := range dirs {
-				if dir.Err == nil {
-					usable = append(usable, dir.Path)
-				}
-			}
-			if answered && !slices.Contains(usable, wanted.Dir) {
-				failures[wanted.TopicPartition] = fmt.Errorf("broker %d has no working log directory %s; it has %s", wanted.Broker, wanted.Dir, strings.Join(usable, ", "))
-			}
-		}
-	}
-	return failures
-}
-
 // misplacement is a replica that lies in another directory than the plan names.
 type misplacement struct {
 	cluster.Placement
@@ -137,7 +104,7 @@ type misplacement struct {
 
 func (d disks) misplaced(plan []assign.Partition) (found []misplacement) {
 	for i := range plan {
-		for _, wanted := range placementsOf(&plan[i]) {
+		for _, wanted := range cluster.PlacementsOf(&plan[i]) {
 			if now, exists := d.copies[wanted.Replica]; exists && now.dir != wanted.Dir {
 				future := d.futures[wanted.Replica]
 				found = append(found, misplacement{Placement: wanted, now: now, started: future.dir == wanted.Dir, copied: future.size})

@@ -21,13 +21,15 @@ func (j *job) executePlan(ctx context.Context) error {
 		return err
 	}
 	vacated := vacatedBy(lines)
-	j.throttle = newThrottle(j, vacated)
 	if err := j.throttle.resume(ctx, s.arrived+len(s.running) > 0); err != nil {
 		return err
 	}
 	j.summarize(s)
 	if err := j.carryOut(ctx, s); err != nil {
 		return j.leaveUnfinished(ctx, err)
+	}
+	if err := j.awaitEarlierMoves(ctx, vacated); err != nil {
+		return outcomeOf(err, ctx.Err() != nil)
 	}
 	if err := j.throttle.release(ctx, everyIdleRun); err != nil {
 		return err
@@ -54,13 +56,13 @@ func (j *job) carryOut(ctx context.Context, s *survey) error {
 		return err
 	}
 	if len(late) > 0 {
-		return fmt.Errorf("someone else has moved %s again; see --verify", command.Some(late))
+		return fmt.Errorf("someone else has moved %s again; see --verify", assign.Some(late))
 	}
 	if err := j.settleDirs(ctx, state); err != nil {
 		return err
 	}
 	if behind := takeStock(j.plan.Partitions, state).notInSync; len(behind) > 0 {
-		j.session.Warnf("a replica of %s is down or behind; --verify exits 3 until it is in sync", command.Some(behind))
+		j.session.Warnf("a replica of %s is down or behind; --verify exits 3 until it is in sync", assign.Some(behind))
 	}
 	return nil
 }
@@ -116,10 +118,7 @@ func (j *job) adviseNextSteps() {
 			file = "PLAN"
 		}
 	}
-	common := j.connection.Arguments()
-	if j.stateDir != "" {
-		common = append(common, "--state-dir", j.stateDir)
-	}
+	common := j.siteArguments()
 	if j.rollbackFile != "" {
 		common = append(common, "--rollback-file", j.rollbackFile)
 	}
@@ -134,4 +133,12 @@ func (j *job) adviseNextSteps() {
 	if j.cluster.HasReassignmentAPI() {
 		j.session.Printf("To cancel: %s", j.session.Command(tool, slices.Concat([]string{"--cancel"}, common, []string{file})...))
 	}
+}
+
+// siteArguments leads a printed command to the same cluster and journal.
+func (j *job) siteArguments() []string {
+	if j.stateDir == "" {
+		return j.connection.Arguments()
+	}
+	return append(j.connection.Arguments(), "--state-dir", j.stateDir)
 }

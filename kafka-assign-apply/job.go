@@ -22,6 +22,8 @@ type job struct {
 	plan     *assign.Document
 	hash     string
 	throttle *throttle
+	// adopted is the moves of an earlier run that this one has waited for.
+	adopted map[assign.TopicPartition]bool
 }
 
 func run(ctx context.Context, session *command.Session, o options) error {
@@ -40,9 +42,12 @@ func run(ctx context.Context, session *command.Session, o options) error {
 	if err := c.CheckID(plan.ClusterID); err != nil {
 		return err
 	}
+	if err := c.CanThrottle(); err != nil && o.rate > 0 {
+		return fmt.Errorf("--throttle: %w", err)
+	}
 	plan.Sort()
 	j := &job{options: o, session: session, cluster: c, plan: plan, hash: hashOf(plan)}
-	j.throttle = newThrottle(j, nil)
+	j.throttle = newThrottle(j)
 	switch {
 	case o.catchUp:
 		return j.followCatchUp(ctx)

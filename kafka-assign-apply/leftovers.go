@@ -11,13 +11,17 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 	"example.com/kafka-pipekit/pkg/override"
 )
 
 // pending lists the throttles on record. A user who may not read the journal,
 // and so never wrote it, can still do all that needs no throttle.
 func (t *throttle) pending(ctx context.Context) ([]override.Record, error) {
+	if t.rate == 0 { // worth less of a wait
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, t.job.lagLimit())
+		defer cancel()
+	}
 	records, err := t.journal.Pending(ctx)
 	if errors.Is(err, cluster.ErrDenied) && t.rate == 0 {
 		return nil, nil
@@ -41,6 +45,9 @@ func (t *throttle) resume(ctx context.Context, begun bool) error {
 		}
 	}
 	if rate := latestRate(records, t.run); rate > 0 && t.rate == 0 {
+		if err := t.job.cluster.CanThrottle(); err != nil {
+			return fmt.Errorf("an earlier run is throttled: %w", err)
+		}
 		t.rate = rate
 		t.job.session.Printf("Keeping the throttle of %s from the earlier run; --throttle changes it.", formatRate(rate))
 	}
@@ -84,6 +91,10 @@ func (t *throttle) release(ctx context.Context, reach reach) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	records, readErr := t.releasable(ctx, reach)
+	if readErr != nil && t.rate == 0 && len(records) == 0 {
+		t.job.session.Warnf("cannot look for a leftover throttle: %v", readErr)
+		return nil
+	}
 	if t.job.dryRun {
 		if len(records) > 0 {
 			t.job.session.Printf("Without --dry-run, the leftover throttle would be removed.")
@@ -103,7 +114,7 @@ func (t *throttle) release(ctx context.Context, reach reach) error {
 	}
 	if len(down) > 0 {
 		t.job.session.Warnf("broker %s is down and keeps its throttle rate; once it is back, run --verify or %s",
-			command.Some(slices.Compact(down)), t.job.session.Command("kafka-retention-toggle", "restore", "--expired"))
+			assign.Some(slices.Compact(down)), t.job.session.Command("kafka-retention-toggle", append([]string{"restore", "--expired"}, t.job.siteArguments()...)...))
 	}
 	if err := errors.Join(readErr, err, failures.Err()); err != nil {
 		return fmt.Errorf("a throttle may be left; run the command again to remove it: %w", err)
@@ -145,7 +156,8 @@ func (t *throttle) concernsPlan(record override.Record) bool {
 	return record.Key == override.FollowerReplicas && slices.ContainsFunc(record.Values, func(entry string) bool {
 		number, _, _ := strings.Cut(entry, ":")
 		partition, err := strconv.ParseInt(number, 10, 32)
-		_, planned := t.job.lineOf(assign.TopicPartition{Topic: record.Resource.Name, Partition: int32(partition)})
-		return err == nil && planned
+		tp := assign.TopicPartition{Topic: record.Resource.Name, Partition: int32(partition)}
+		_, planned := t.job.lineOf(tp)
+		return err == nil && (planned || t.job.adopted[tp])
 	})
 }

@@ -54,7 +54,7 @@ func (m *meter) read(now time.Time, seen sighting, stored disks) reading {
 		t := &seen.transfers[i]
 		behind := t.behind(seen.state)
 		r.left += stored.lag(t.TopicPartition, behind, stored.sizeOf(&t.Partition, assign.Known(t.size)).Value)
-		for _, id := range behind {
+		for _, id := range t.awaited(seen.state) {
 			r.grew = growth(cluster.Replica{TopicPartition: t.TopicPartition, Broker: id}) > 0 || r.grew
 		}
 		if len(behind) > 0 { // followers in sync are never slowed, but they use up the leader's quota

@@ -47,7 +47,8 @@ func (j *job) previewPlan(ctx context.Context) error {
 		return err
 	}
 	if s.unfinished() > 0 {
-		j.session.Printf("%s\n\n", j.movesTable(s))
+		j.session.PrintTable(j.movesTable(s))
+		j.session.Printf("")
 	}
 	report := j.summarize(s)
 	if j.lacksFrom(s) {
@@ -180,5 +181,5 @@ func counts(all ...count) string {
 			parts = append(parts, command.FormatNumber(c.n)+" "+c.what)
 		}
 	}
-	return command.Some(parts)
+	return assign.Some(parts)
 }

@@ -157,7 +157,7 @@ func (w *window) start(ctx context.Context, state *cluster.State, moves []schedu
 	var placements []cluster.Placement
 	for i := range lines {
 		starting[i] = transferOf(state.Partition(lines[i].TopicPartition), &lines[i], moves[i].Size)
-		for _, placement := range placementsOf(&lines[i]) {
+		for _, placement := range cluster.PlacementsOf(&lines[i]) {
 			if slices.Contains(starting[i].receivers, placement.Broker) {
 				placements = append(placements, placement)
 			}

@@ -37,11 +37,6 @@ func (j *job) surveyPlan(ctx context.Context) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.rate > 0 {
-		if err := j.cluster.CanChangeConfigs(); err != nil {
-			return nil, fmt.Errorf("--throttle: %w", err)
-		}
-	}
 	stored := j.readDisks(ctx, state, func(line *assign.Partition) bool {
 		p := state.Partition(line.TopicPartition)
 		return p != nil && (p.Move != nil || line.LogDirs != nil || !assign.SameBrokers(p.Replicas, line.Replicas))
@@ -51,7 +46,7 @@ func (j *job) surveyPlan(ctx context.Context) (*survey, error) {
 		s.waiting = schedule.Relieve(s.waiting, s.running)
 	}
 	failures := state.CheckPlan(j.plan.Partitions)
-	maps.Copy(failures, stored.checkDirs(j.plan.Partitions))
+	maps.Copy(failures, j.cluster.CheckLogDirs(ctx, j.plan.Partitions))
 	maps.Copy(failures, j.checkCancels(ctx, state, s.undone))
 	if err := errors.Join(failures.Err(), checkRoom(schedule.LoadsOf(s.moves()), stored).Err()); err != nil {
 		return nil, fmt.Errorf("the plan cannot run, and nothing was changed:\n%w", err)
@@ -124,6 +119,6 @@ func (j *job) warnOfDeadStayers(s *survey) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(byBroker)) {
-		j.session.Warnf("broker %d is down but stays in the list of %s; most Kafka releases end those moves only once it is back", id, command.Some(byBroker[id]))
+		j.session.Warnf("broker %d is down but stays in the list of %s; most Kafka releases end those moves only once it is back", id, assign.Some(byBroker[id]))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -32,14 +31,14 @@ type throttle struct {
 // coverage is the entries that each list needs, and the rates, which have none.
 type coverage map[override.Target][]string
 
-func newThrottle(j *job, vacated []assign.BrokerID) *throttle {
+func newThrottle(j *job) *throttle {
 	run := "plan-" + j.hash
 	if j.catchUp {
 		run = "catch-up-" + j.hash
 	}
 	return &throttle{
 		job: j, run: run, rate: j.rate, set: coverage{}, foreign: map[override.Target]string{},
-		journal: override.Open(j.cluster, override.Options{StateDir: j.stateDir, Run: run, Avoid: vacated}),
+		journal: override.Open(j.cluster, override.Options{StateDir: j.stateDir, Run: run, Plan: j.plan.Partitions}),
 	}
 }
 
@@ -100,7 +99,7 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 		maps.DeleteFunc(shares, func(broker assign.BrokerID, topics []cluster.Resource) bool {
 			return !slices.ContainsFunc(topics, func(topic cluster.Resource) bool {
 				list := override.Target{Resource: topic, Key: override.FollowerReplicas}
-				return !lists(views[broker][topic].Override(list.Key), needed[list])
+				return !override.Covers(views[broker][topic].Override(list.Key), needed[list])
 			})
 		})
 		if len(shares) == 0 {
@@ -110,15 +109,6 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 			return fmt.Errorf("broker %s does not yet show the throttle", assign.FormatIDs(slices.Sorted(maps.Keys(shares))))
 		}
 	}
-}
-
-// lists reports whether a throttle list covers all these entries.
-func lists(value assign.Optional[string], entries []string) bool {
-	present := map[string]bool{}
-	for entry := range strings.SplitSeq(value.Value, ",") {
-		present[strings.TrimSpace(entry)] = true
-	}
-	return present["*"] || !slices.ContainsFunc(entries, func(entry string) bool { return !present[entry] })
 }
 
 // cover makes the configs match the transfers. Even if those have not changed
@@ -180,7 +170,7 @@ func (t *throttle) noteDrift(ctx context.Context, wanted coverage) {
 		found := configs[target.Resource].Override(target.Key)
 		switch {
 		case failures[target.Resource] != nil:
-		case isRate(target) && !found.Known, !lists(found, t.set[target]):
+		case isRate(target) && !found.Known, !override.Covers(found, t.set[target]):
 			t.job.session.Warnf("someone else has removed the throttle from %s; setting it again", target)
 			delete(t.set, target)
 		case isRate(target) && found.Value != strconv.FormatInt(t.rate, 10) && found.Value != t.foreign[target]:

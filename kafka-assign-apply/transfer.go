@@ -24,6 +24,15 @@ func (t *transfer) behind(state *cluster.State) []assign.BrokerID {
 	return assign.Without(t.receivers, state.Healthy(&t.Partition))
 }
 
+// awaited adds to behind the live replicas that stay in a move but lag: most
+// releases do not end it without them.
+func (t *transfer) awaited(state *cluster.State) []assign.BrokerID {
+	if t.Move == nil {
+		return t.behind(state)
+	}
+	return slices.DeleteFunc(assign.Without(t.Target(), state.Healthy(&t.Partition)), func(id assign.BrokerID) bool { return !state.Live(id) })
+}
+
 // obstacles is the reasons for waiting, each with the partitions that it holds up.
 type obstacles map[string][]assign.TopicPartition
 
@@ -46,6 +55,8 @@ func (o obstacles) addFor(state *cluster.State, p *cluster.Partition, receivers 
 			o.add(deadStayer(id), p.TopicPartition)
 		case live && slices.Contains(p.Offline, id):
 			o.add(fmt.Sprintf("the replica on broker %d is offline; check that broker's disks", id), p.TopicPartition)
+		case copied && p.Move != nil && !slices.Contains(p.ISR, id):
+			o.add(fmt.Sprintf("broker %d stays in the list, and is still catching up", id), p.TopicPartition)
 		}
 	}
 }

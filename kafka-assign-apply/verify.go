@@ -142,7 +142,7 @@ func (j *job) printStock(s stock) {
 	j.session.Printf("%s: %s.", command.Plural(len(j.plan.Partitions), "partition"), counts(all...))
 	for _, group := range groups {
 		if len(group.partitions) > 0 {
-			j.session.Printf("  %s: %s", group.what, command.Some(group.partitions))
+			j.session.Printf("  %s: %s", group.what, assign.Some(group.partitions))
 		}
 	}
 }

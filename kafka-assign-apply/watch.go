@@ -52,7 +52,7 @@ func (w *watch) observe(ctx context.Context, seen sighting) error {
 	for i := range seen.transfers {
 		t := &seen.transfers[i]
 		names, brokers[t.Leader] = append(names, t.TopicPartition), true
-		for _, id := range t.behind(seen.state) {
+		for _, id := range t.awaited(seen.state) {
 			brokers[id], copying = true, copying || seen.state.Live(id) && seen.state.Live(t.Leader)
 		}
 	}
@@ -90,7 +90,7 @@ func (w *watch) explain(found obstacles) {
 		case len(partitions) == 0:
 			w.session.Printf("Waiting: %s.", cause)
 		default:
-			w.session.Printf("Waiting on %s: %s.", command.Some(partitions), cause)
+			w.session.Printf("Waiting on %s: %s.", assign.Some(partitions), cause)
 		}
 	}
 	w.told = found

@@ -69,7 +69,7 @@ func (e *election) survey(ctx context.Context) (state *cluster.State, chosen []c
 		if state, err = e.cluster.Metadata(ctx, e.scope.topicsToRead()); err != nil {
 			return nil, nil, err
 		}
-		chosen, e.result.unasked, err = e.scope.choose(state)
+		chosen, err = e.scope.choose(state)
 		lagging := slices.ContainsFunc(chosen, func(c candidate) bool {
 			standing := standingOf(c, state)
 			return standing == notAsPlanned || standing == preferredBehind && c.planned.Known

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -13,7 +12,6 @@ import (
 type result struct {
 	changes    []change // made or, in a dry run, due
 	alreadyLed int
-	unasked    int // internal partitions that need an election
 	blocked    cluster.Failures[assign.TopicPartition]
 	failed     cluster.Failures[assign.TopicPartition]
 }
@@ -24,16 +22,11 @@ type change struct {
 	To   assign.BrokerID `json:"to"`
 }
 
-type leftOut struct {
-	assign.TopicPartition
-	Reason string `json:"reason"`
-}
-
 type report struct {
-	DryRun           bool      `json:"dry_run"`
-	AlreadyPreferred int       `json:"already_preferred"`
-	Elections        []change  `json:"elections"`
-	LeftOut          []leftOut `json:"left_out"`
+	Executed         bool              `json:"executed"`
+	AlreadyPreferred int               `json:"already_preferred"`
+	Elections        []change          `json:"elections"`
+	LeftOut          []cluster.LeftOut `json:"left_out"`
 }
 
 func (r *result) add(before, after *cluster.State, c candidate) {
@@ -68,12 +61,9 @@ func (r *result) explain(session *command.Session, o *options) {
 		for _, c := range r.changes {
 			table.Add(c.String(), fmt.Sprint(c.From), fmt.Sprint(c.To))
 		}
-		session.Printf("%s\nWould elect %s; %s already in place.", table, count, already)
+		session.Printf("%s\nWould elect %s; %s already in place. Nothing was changed.", table, count, already)
 	default:
 		session.Printf("Elected %s; %s already in place.", count, already)
-	}
-	if r.unasked > 0 {
-		session.Printf("Not asked for: %s with another leader; add --include-internal.", command.Plural(r.unasked, "internal partition"))
 	}
 	if len(r.blocked) > 0 {
 		session.Printf("Left out %s:\n%v", command.Plural(len(r.blocked), "partition"), r.blocked.Err())
@@ -109,17 +99,11 @@ func (o *options) waitArguments(file string) []string {
 	if o.scope.all {
 		arguments = append(arguments, "--all")
 	}
-	if o.scope.internal {
-		arguments = append(arguments, "--include-internal")
-	}
 	return arguments
 }
 
 func (r *result) report(dryRun bool) report {
-	body := report{DryRun: dryRun, AlreadyPreferred: r.alreadyLed, Elections: append([]change{}, r.changes...), LeftOut: []leftOut{}}
+	body := report{Executed: !dryRun, AlreadyPreferred: r.alreadyLed, Elections: append([]change{}, r.changes...), LeftOut: cluster.ListLeftOut(r.blocked)}
 	slices.SortFunc(body.Elections, func(a, b change) int { return a.Compare(b.TopicPartition) })
-	for _, tp := range slices.SortedFunc(maps.Keys(r.blocked), assign.TopicPartition.Compare) {
-		body.LeftOut = append(body.LeftOut, leftOut{tp, r.blocked[tp].Error()})
-	}
 	return body
 }

@@ -14,11 +14,10 @@ import (
 
 // scope is the partitions that the flags, or else the input, ask for.
 type scope struct {
-	topics   []string
-	brokers  []assign.BrokerID
-	all      bool
-	internal bool
-	input    *assign.Scope
+	topics  []string
+	brokers []assign.BrokerID
+	all     bool
+	input   *assign.Scope
 }
 
 // candidate is a partition in scope, and whom the input expects to be its first replica.
@@ -59,33 +58,20 @@ func (s *scope) topicsToRead() cluster.Topics {
 	return cluster.Named(s.topics...)
 }
 
-// choose lists the partitions in scope, and counts the internal ones that need
-// an election but were not asked for.
-func (s *scope) choose(state *cluster.State) (chosen []candidate, unasked int, err error) {
+// choose lists the partitions in scope.
+func (s *scope) choose(state *cluster.State) (chosen []candidate, err error) {
 	if err := state.Absent.Err(); err != nil && !s.wholeCluster() {
-		return nil, 0, fmt.Errorf("topic %w", err)
+		return nil, fmt.Errorf("topic %w", err)
 	}
 	if s.listsPartitions() {
-		chosen, err = s.listed(state)
-		return chosen, 0, err
+		return s.listed(state)
 	}
-	for _, broker := range s.brokers {
-		if !state.Knows(broker) {
-			return nil, 0, fmt.Errorf("there is no broker %d; the live ones are %s", broker, assign.FormatIDs(state.LiveIDs()))
+	for _, p := range state.Partitions {
+		if len(p.Replicas) > 0 && (len(s.brokers) == 0 || slices.Contains(s.brokers, p.Replicas[0])) {
+			chosen = append(chosen, candidate{TopicPartition: p.TopicPartition})
 		}
 	}
-	for _, topic := range state.Topics {
-		for _, p := range state.PartitionsOf(topic.Name) {
-			switch {
-			case len(p.Replicas) == 0 || len(s.brokers) > 0 && !slices.Contains(s.brokers, p.Replicas[0]):
-			case !topic.Internal || s.internal || !s.wholeCluster():
-				chosen = append(chosen, candidate{TopicPartition: p.TopicPartition})
-			case p.Leader != p.Replicas[0]:
-				unasked++
-			}
-		}
-	}
-	return chosen, unasked, nil
+	return chosen, state.CheckBrokers(s.brokers)
 }
 
 func (s *scope) listed(state *cluster.State) ([]candidate, error) {

@@ -86,7 +86,8 @@ func (r *run) printPlan(id string, plan diagnose.Mend) {
 	for _, change := range plan.Changes {
 		table.Add(change.String(), formatOffset(change.From), formatOffset(&change.To), change.Reason)
 	}
-	r.session.Printf("Group %q: %s to mend.\n%s", id, command.Plural(len(plan.Changes), "offset"), table)
+	r.session.Printf("Group %q: %s to mend.", id, command.Plural(len(plan.Changes), "offset"))
+	r.session.PrintTable(table)
 }
 
 func (r *run) preview(id string, plan diagnose.Mend) error {
@@ -98,7 +99,7 @@ func (r *run) preview(id string, plan diagnose.Mend) error {
 	}{r.cluster.ID(), id, append([]diagnose.Change{}, plan.Changes...), slices.SortedFunc(maps.Keys(plan.LeftOut), assign.TopicPartition.Compare)}
 	outcome := r.leftOut(plan)
 	if len(plan.Changes) > 0 {
-		r.session.Printf("Nothing was changed (--dry-run).")
+		r.session.Printf("Nothing was changed. Leave out --dry-run to mend.")
 		outcome = command.ErrWorkRemains
 	}
 	return cmp.Or(r.session.Report("group-mend", report), outcome)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/kafka-pipekit/kafka-group-fix/internal/diagnose"
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 	"example.com/kafka-pipekit/pkg/groups"
@@ -44,7 +45,7 @@ func (r *run) printReport(survey *groups.Survey, examined int, findings []diagno
 		r.session.Printf("Kafka 2.3 does not tell subscriptions; they were inferred from what members own.")
 	}
 	if len(unsettled) > 0 {
-		r.session.Printf("Still rebalancing, so members were not checked: %s. --watch 2m tells whether that goes on.", command.Some(unsettled))
+		r.session.Printf("Still rebalancing, so members were not checked: %s. --watch 2m tells whether that goes on.", assign.Some(unsettled))
 	}
 	if len(findings) == 0 {
 		r.session.Printf("Checked %s: no findings.", command.Plural(examined, "group"))
@@ -63,7 +64,7 @@ func (a advised) String() string {
 		}
 	}
 	if len(a.Partitions) > 0 && a.Group != "" {
-		lines = append(lines, indent+command.Some(a.Partitions))
+		lines = append(lines, indent+assign.Some(a.Partitions))
 	}
 	lines = append(lines, command.Wrap(a.Remedy, indent))
 	if a.Command != "" {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/kafka-pipekit/kafka-retention-toggle/internal/copying"
 	"example.com/kafka-pipekit/kafka-retention-toggle/internal/nextstage"
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 )
@@ -116,7 +117,7 @@ func (h *handover) send() {
 	h.watch = copying.NewStall(cmp.Or(h.grace, grace), h.work, time.Now())
 	h.sending = h.next.Send(h.writePlan)
 	if len(h.topics) > 0 {
-		h.session.Printf("The moves can start. Holding until the new replicas are in sync: %s.", command.Some(slices.Sorted(maps.Keys(h.topics))))
+		h.session.Printf("The moves can start. Holding until the new replicas are in sync: %s.", assign.Some(slices.Sorted(maps.Keys(h.topics))))
 	}
 }
 

@@ -86,10 +86,10 @@ func (l *lowering) findTopics(ctx context.Context) ([]cluster.Topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(state.MovesUnknown, state.CheckPlan(plan.Partitions).Err()); err != nil {
+	if err := cmp.Or(state.MovesUnknown, state.CheckPlan(plan.Partitions).Err(), l.cluster.CheckLogDirs(ctx, plan.Partitions).Err()); err != nil {
 		return nil, fmt.Errorf("nothing was lowered, because the plan did not pass its check:\n%w", err)
 	}
-	l.journal = l.site.journal(l.cluster, copying.Leaving(plan.Partitions, state)...)
+	l.journal = l.site.journal(l.cluster, plan.Partitions...)
 	l.work = copying.NewWork(plan.Partitions, state)
 	return state.Topics, nil
 }

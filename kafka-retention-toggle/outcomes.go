@@ -80,7 +80,7 @@ type outcomeReport struct {
 func (o outcomes) report(executed bool) outcomesReport {
 	report := outcomesReport{Executed: executed}
 	for _, result := range o {
-		report.Configs = append(report.Configs, outcomeReport{result.Target, result.Outcome, orNil(result.Original), orNil(result.Found)})
+		report.Configs = append(report.Configs, outcomeReport{result.Target, result.Outcome, result.Original.OrNil(), result.Found.OrNil()})
 	}
 	return report
 }

@@ -100,7 +100,7 @@ func (r *restoreRequest) act(ctx context.Context, session *command.Session, c *c
 		}
 	}
 	if r.dryRun {
-		session.Printf("Dry run: nothing is changed. This is what would happen:")
+		session.Printf("Nothing was changed. Without --dry-run:")
 	} else if err := journal.Forget(ctx, records); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"example.com/kafka-pipekit/kafka-retention-toggle/internal/guard"
-	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/command"
 )
 
@@ -60,7 +59,7 @@ func (r review) print(session *command.Session) {
 			topicsOf[note] = append(topicsOf[note], d.Name)
 		}
 	}
-	session.Printf("%s", table)
+	session.PrintTable(table)
 	for _, note := range notes {
 		session.Printf("%s: %s", strings.Join(topicsOf[note], ", "), note)
 	}
@@ -134,7 +133,7 @@ func (r review) report(executed bool) reviewReport {
 		topic := topicReport{
 			Topic: d.Name, Retention: json.Number(guard.Millis(d.Retention)), Source: string(d.Source),
 			To: json.Number(guard.Millis(d.To)), Verdict: d.Verdict, Reason: d.Reason,
-			Records: orNil(r.losses[d.Name].records), Bytes: orNil(r.losses[d.Name].bytes), SlowestGroup: d.Need.Reader.Group,
+			Records: r.losses[d.Name].records.OrNil(), Bytes: r.losses[d.Name].bytes.OrNil(), SlowestGroup: d.Need.Reader.Group,
 		}
 		if checked(d) {
 			topic.SmallestSafe = json.Number(guard.Millis(guard.Rounded(d.Need.Retention)))
@@ -151,7 +150,7 @@ func (r review) preview(session *command.Session, kind string, s *selection, dry
 	case len(work) == 0:
 		session.Printf("Nothing to change.")
 	case dryRun:
-		session.Printf("Dry run: %s would be changed.", command.Plural(len(work), "topic"))
+		session.Printf("Nothing was changed. Leave out --dry-run to change %s.", command.Plural(len(work), "topic"))
 	default:
 		session.Printf("Nothing was changed. Add --execute to change %s.", command.Plural(len(work), "topic"))
 	}
@@ -163,11 +162,4 @@ func workRemainsIf(remains bool) error {
 		return command.ErrWorkRemains
 	}
 	return nil
-}
-
-func orNil[T comparable](value assign.Optional[T]) *T {
-	if !value.Known {
-		return nil
-	}
-	return &value.Value
 }

@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"example.com/kafka-pipekit/kafka-retention-toggle/internal/guard"
 	"example.com/kafka-pipekit/pkg/assign"
@@ -63,12 +61,13 @@ func (r *setRequest) run(ctx context.Context, session *command.Session) error {
 	if r.previews() {
 		return decided.preview(session, setReport, &r.selection, r.dryRun)
 	}
-	failures := r.write(context.WithoutCancel(ctx), c, changing)
+	journal := r.journal(c)
+	failures := journal.SetForGood(ctx, changing, override.Retention, r.override)
 	if done := len(changing) - len(failures); done > 0 {
 		session.Printf("Set %s to %s.", command.Plural(done, "topic"), r.to)
 	}
 	final := slices.DeleteFunc(decided.topics(guard.Set, guard.Unchanged), func(name string) bool { return failures[name] != nil })
-	if err := r.endTemporaryValues(context.WithoutCancel(ctx), session, r.journal(c), final); err != nil {
+	if err := r.endTemporaryValues(context.WithoutCancel(ctx), session, journal, final); err != nil {
 		session.Warnf("a temporary value may still be on record: %v", err)
 	}
 	if err := failures.Err(); err != nil {
@@ -102,37 +101,6 @@ func (r *setRequest) decide(ctx context.Context, c *cluster.Cluster) (decided re
 	}
 	decided.losses = look.estimateLosses(ctx, decided.decisions)
 	return decided, ctx.Err()
-}
-
-// write changes the topics, and reads them back.
-func (r *setRequest) write(ctx context.Context, c *cluster.Cluster, topics []string) cluster.Failures[string] {
-	failures := cluster.Failures[string]{}
-	if len(topics) == 0 {
-		return failures
-	}
-	var changes []cluster.ConfigChange
-	for _, topic := range topics {
-		changes = append(changes, cluster.ConfigChange{Resource: cluster.TopicResource(topic), Key: override.Retention, Value: r.override})
-	}
-	refused := c.ChangeConfigs(ctx, changes)
-	var unconfirmed []cluster.Resource
-	for _, change := range changes {
-		if failures.Add(change.Resource.Name, refused[change.Resource]); refused[change.Resource] == nil {
-			unconfirmed = append(unconfirmed, change.Resource)
-		}
-	}
-	giveUp := time.Now().Add(c.Timeout())
-	for pause := 2 * time.Millisecond; len(unconfirmed) > 0 && time.Now().Before(giveUp); pause = min(2*pause, 500*time.Millisecond) {
-		time.Sleep(pause)
-		configs, unread := c.Configs(ctx, unconfirmed, override.Retention)
-		unconfirmed = slices.DeleteFunc(unconfirmed, func(topic cluster.Resource) bool {
-			return unread[topic] == nil && configs[topic].Override(override.Retention) == r.override
-		})
-	}
-	for _, topic := range unconfirmed {
-		failures[topic.Name] = errors.New("the change was accepted, but the broker does not show it")
-	}
-	return failures
 }
 
 // endTemporaryValues keeps a later restore from undoing what was set for good.

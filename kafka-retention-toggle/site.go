@@ -31,8 +31,8 @@ func (s *site) flags() []command.Flag {
 	return append([]command.Flag{command.StateDir(&s.stateDir)}, s.connection.Flags()...)
 }
 
-func (s *site) journal(c *cluster.Cluster, avoid ...assign.BrokerID) *override.Journal {
-	return override.Open(c, override.Options{StateDir: s.stateDir, Avoid: avoid})
+func (s *site) journal(c *cluster.Cluster, plan ...assign.Partition) *override.Journal {
+	return override.Open(c, override.Options{StateDir: s.stateDir, Plan: plan})
 }
 
 // restoreArguments repeats the site for a restore that will run in another directory.

@@ -60,10 +60,10 @@ func (s *site) showStatus(ctx context.Context, session *command.Session) error {
 			until = "its moves end"
 		}
 		table.Add(record.Resource.String(), record.Key, now, spell(record.Key, record.Earlier()), record.Owner, until, state)
-		report.Records = append(report.Records, recordStatus{record.Target, record.Run, record.Owner, record.Original, orNil(result.Found), record.Deadline, state, late})
+		report.Records = append(report.Records, recordStatus{record.Target, record.Run, record.Owner, record.Original, result.Found.OrNil(), record.Deadline, state, late})
 	}
 	if table.Len() > 0 {
-		session.Printf("%s", table)
+		session.PrintTable(table)
 	}
 	if err := errors.Join(unread, unjudged); err != nil {
 		return err

@@ -19,7 +19,7 @@ type aftermath struct {
 	Elected      []entry                 `json:"elected"`
 	BeyondLogEnd []strandedCommit        `json:"commits_beyond_log_end"`
 	BelowMinISR  []assign.TopicPartition `json:"below_min_isr"`
-	LeftOut      []leftOut               `json:"left_out"`
+	LeftOut      []cluster.LeftOut       `json:"left_out"`
 
 	revived    []*record
 	unreadable error
@@ -65,7 +65,7 @@ func (r *run) conclude(ctx context.Context, found *findings, p *plan) error {
 }
 
 func (r *run) lookBack(ctx context.Context, found *findings, p *plan) *aftermath {
-	after := &aftermath{Elected: []entry{}, BeyondLogEnd: []strandedCommit{}, BelowMinISR: []assign.TopicPartition{}, LeftOut: leftOutOf(p.leftOut)}
+	after := &aftermath{Elected: []entry{}, BeyondLogEnd: []strandedCommit{}, BelowMinISR: []assign.TopicPartition{}, LeftOut: cluster.ListLeftOut(p.leftOut)}
 	ends := map[assign.TopicPartition]int64{}
 	for _, e := range p.elections {
 		if after.Elected = append(after.Elected, entryOf(e.outage, e.chosen)); e.chosen.unmeasured == nil {
@@ -110,9 +110,7 @@ func (r *run) findStrandedCommits(ctx context.Context, after *aftermath, seen co
 		ends[replica.TopicPartition] = end
 	}
 	if seen.gap != nil || len(unknownEnds) > 0 { // the coordinators may be among the revived
-		if again := r.readCommits(ctx, cluster.TopicsOf(partitionsOf(after.revived))); again.positions != nil || seen.positions == nil {
-			seen = again
-		}
+		seen = seen.completedBy(r.readCommits(ctx, cluster.TopicsOf(partitionsOf(after.revived))))
 	}
 	after.unreadable = errors.Join(after.unreadable, seen.gap, failures.Err())
 	for _, rec := range after.revived {

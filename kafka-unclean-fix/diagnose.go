@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 )
 
@@ -27,7 +28,7 @@ func (r *run) diagnose(ctx context.Context) error {
 
 	document := newDocument(r.cluster.ID(), found.state, view.rows)
 	if r.execute { // a preview must not set the next stage of a pipeline going
-		err = r.session.Report("unclean-fix preview", preview{document.entries, leftOutOf(p.leftOut), leftOutOf(p.refused)})
+		err = r.session.Report("unclean-fix preview", preview{document.entries, cluster.ListLeftOut(p.leftOut), cluster.ListLeftOut(p.refused)})
 	} else {
 		err = r.session.PassOn(document)
 	}

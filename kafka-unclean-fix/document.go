@@ -51,16 +51,11 @@ type survivorEntry struct {
 	Error     string          `json:"error,omitempty"`
 }
 
-type leftOut struct {
-	assign.TopicPartition
-	Reason string `json:"reason"`
-}
-
 // preview is the report of --execute --dry-run.
 type preview struct {
-	Leaderless []entry   `json:"leaderless"`
-	LeftOut    []leftOut `json:"left_out"`
-	Refused    []leftOut `json:"refused"`
+	Leaderless []entry           `json:"leaderless"`
+	LeftOut    []cluster.LeftOut `json:"left_out"`
+	Refused    []cluster.LeftOut `json:"refused"`
 }
 
 func newDocument(clusterID string, state *cluster.State, rows []row) *document {
@@ -85,7 +80,7 @@ func entryOf(o *outage, chosen *survivor) entry {
 		TopicPartition: o.TopicPartition, Replicas: o.Target(), Leader: assign.NoLeader,
 		ISR: append([]assign.BrokerID{}, o.ISR...), ELR: o.eligible.Replicas,
 		State: o.prospect().String(), LosslessIf: o.complete(), Survivors: []survivorEntry{},
-		Difference: ifKnown(o.difference(chosen)), LostAtLeast: ifKnown(o.lostAtLeast(chosen)),
+		Difference: o.difference(chosen).OrNil(), LostAtLeast: o.lostAtLeast(chosen).OrNil(),
 	}
 	for _, s := range o.survivors {
 		described := survivorEntry{Broker: s.broker, LogEnd: &s.End, LastEpoch: &s.Epoch}
@@ -108,21 +103,6 @@ func entryOf(o *outage, chosen *survivor) entry {
 		}
 	}
 	return e
-}
-
-func ifKnown(number assign.Optional[int64]) *int64 {
-	if !number.Known {
-		return nil
-	}
-	return &number.Value
-}
-
-func leftOutOf(reasons cluster.Failures[assign.TopicPartition]) []leftOut {
-	list := []leftOut{}
-	for _, tp := range slices.SortedFunc(maps.Keys(reasons), assign.TopicPartition.Compare) {
-		list = append(list, leftOut{tp, reasons[tp].Error()})
-	}
-	return list
 }
 
 // Write puts one partition on a line, so that grep can narrow the document.

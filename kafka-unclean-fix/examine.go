@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +31,24 @@ type findings struct {
 type commits struct {
 	positions map[assign.TopicPartition][]groups.Position
 	gap       error
+}
+
+// completedBy adds the groups that only a later read has. The earlier offset
+// stands, since a consumer that has reset would otherwise vanish from the account.
+func (c commits) completedBy(later commits) commits {
+	if later.positions == nil {
+		return commits{c.positions, cmp.Or(c.gap, later.gap)}
+	}
+	merged := map[assign.TopicPartition][]groups.Position{}
+	maps.Copy(merged, c.positions)
+	for tp, positions := range later.positions {
+		for _, position := range positions {
+			if !slices.ContainsFunc(c.positions[tp], func(p groups.Position) bool { return p.Group == position.Group && p.Store == position.Store }) {
+				merged[tp] = append(slices.Clip(merged[tp]), position)
+			}
+		}
+	}
+	return commits{merged, later.gap}
 }
 
 // commitPatience keeps a coordinator that does not answer from holding up the rest.

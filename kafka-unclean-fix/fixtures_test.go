@@ -13,11 +13,15 @@ type ids = []assign.BrokerID
 var nobody assign.Optional[assign.BrokerID]
 
 func holding(broker assign.BrokerID, end int64, epoch int32) survivor {
-	return survivor{broker: broker, Tail: cluster.Tail{End: end, Epoch: epoch}}
+	return survivor{broker: broker, Tail: cluster.Tail{End: end, Empty: end == 0, Epoch: epoch}}
 }
 
 func epochless(broker assign.BrokerID, end int64) survivor {
-	return survivor{broker: broker, Tail: cluster.Tail{End: end, NoEpoch: errors.New("old format")}}
+	return survivor{broker: broker, Tail: cluster.Tail{End: end, Empty: end == 0, NoEpoch: errors.New("old format")}}
+}
+
+func emptied(broker assign.BrokerID, end int64) survivor {
+	return survivor{broker: broker, Tail: cluster.Tail{End: end, Empty: true, NoEpoch: errors.New("no records")}}
 }
 
 // outageOf has dead broker 1 as its only in-sync replica, ahead of the survivors.

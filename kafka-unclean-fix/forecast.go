@@ -43,10 +43,8 @@ func (r *run) forecast(ctx context.Context) error {
 	if err := r.scope.check(state); err != nil {
 		return err
 	}
-	for _, id := range r.ifDown {
-		if !state.Knows(id) {
-			return fmt.Errorf("there is no broker %d; the live ones are %s", id, assign.FormatIDs(state.LiveIDs()))
-		}
+	if err := state.CheckBrokers(r.ifDown); err != nil {
+		return err
 	}
 	var touched []assign.TopicPartition
 	for _, p := range state.Partitions {

@@ -94,7 +94,7 @@ func (o *outage) withoutEpochs() error {
 	var why error
 	contenders := 0
 	for _, s := range o.survivors {
-		if s.unmeasured == nil && s.End > 0 { // one that never held a record comes last anyway
+		if s.unmeasured == nil && !s.Empty {
 			contenders, why = contenders+1, cmp.Or(why, s.NoEpoch)
 		}
 	}
@@ -111,18 +111,24 @@ func (o *outage) best() *survivor {
 	if len(o.survivors) == 0 || o.firstUnmeasured() != nil {
 		return nil
 	}
-	byEpoch, best := o.withoutEpochs() == nil, &o.survivors[0]
-	for i := range o.survivors {
-		s := &o.survivors[i]
-		order := cmp.Compare(s.End, best.End)
-		if byEpoch && s.End > 0 && best.End > 0 {
-			order = cmp.Or(cmp.Compare(s.Epoch, best.Epoch), order)
-		}
-		if order > 0 {
-			best = s
+	byEpoch := o.withoutEpochs() == nil
+	var best *survivor
+	// An emptied log has no epoch, so it meets only the winner, by log end.
+	for _, empty := range []bool{false, true} {
+		for i := range o.survivors {
+			if s := &o.survivors[i]; s.Empty == empty && (best == nil || s.beats(best, byEpoch && !empty)) {
+				best = s
+			}
 		}
 	}
 	return cmp.Or(o.entitled(), best)
+}
+
+func (s *survivor) beats(other *survivor, byEpoch bool) bool {
+	if byEpoch && s.Epoch != other.Epoch {
+		return s.Epoch > other.Epoch
+	}
+	return s.End > other.End
 }
 
 func (o *outage) firstUnmeasured() *survivor {

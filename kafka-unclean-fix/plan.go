@@ -7,7 +7,6 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // limits is what the controller allows.
@@ -129,7 +128,7 @@ func (p *plan) refuseWiderSwitches(state *cluster.State) {
 			}
 		}
 		if len(others) > 0 {
-			verdicts[topic] = fmt.Errorf("before Kafka 2.4 a whole topic is switched, which would also elect %s; give --topic %s once all can be elected", command.Some(others), topic)
+			verdicts[topic] = fmt.Errorf("before Kafka 2.4 a whole topic is switched, which would also elect %s; give --topic %s once all can be elected", assign.Some(others), topic)
 		}
 	}
 	p.keep(func(e election) bool {

@@ -11,6 +11,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/groups"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -25,6 +26,8 @@ func TestBestSurvivor(t *testing.T) {
 		"newer epoch":                    {[]survivor{holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
 		"a tie needs no reordering":      {[]survivor{holding(3, 7, 1), holding(2, 7, 1)}, 3, false},
 		"an empty log hides no epochs":   {[]survivor{epochless(9, 0), holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
+		"nor does an expired one":        {[]survivor{emptied(9, 120), holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
+		"expired, but furthest":          {[]survivor{holding(2, 100, 0), emptied(9, 400)}, 9, false},
 		"one log without epochs":         {[]survivor{holding(2, 100, 4), epochless(3, 200)}, 3, true},
 		"a lone contender needs no rank": {[]survivor{epochless(2, 0), epochless(3, 200)}, 3, false},
 	} {
@@ -109,4 +112,14 @@ func TestTemporaryOrderCanBeUndone(t *testing.T) {
 			t.Fatalf("a broker that has returned stays out of %v", back)
 		}
 	})
+}
+
+func TestAConsumerThatHasResetStaysInTheAccount(t *testing.T) {
+	tp := assign.TopicPartition{Topic: "t"}
+	before := commits{map[assign.TopicPartition][]groups.Position{tp: {{Group: "live", Offset: 250}}}, errors.New("a coordinator is down")}
+	after := commits{positions: map[assign.TopicPartition][]groups.Position{tp: {{Group: "hidden", Offset: 300}, {Group: "live", Offset: 200}}}}
+	want := []groups.Position{{Group: "live", Offset: 250}, {Group: "hidden", Offset: 300}}
+	if got := before.completedBy(after); !slices.Equal(got.positions[tp], want) || got.gap != nil {
+		t.Errorf("got %+v", got)
+	}
 }

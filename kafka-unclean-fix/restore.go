@@ -9,7 +9,6 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Why a replica order is not back yet.
@@ -75,7 +74,7 @@ func (r *run) restoreOnce(ctx context.Context, records []*record, sent map[assig
 		}
 	}
 	if len(foreign) > 0 {
-		r.session.Warnf("the replicas of %s have been changed by someone else, and are left as they are", command.Some(foreign))
+		r.session.Warnf("the replicas of %s have been changed by someone else, and are left as they are", assign.Some(foreign))
 	}
 	refusals := r.cluster.Reassign(ctx, lists)
 	for _, list := range lists {

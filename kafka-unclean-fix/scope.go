@@ -7,7 +7,6 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/override"
 )
 
 // scope is the partitions that the flags or the input ask about. The zero value is all of them.
@@ -81,8 +80,7 @@ func (s *scope) position(tp assign.TopicPartition) int {
 // allows reports whether the user has consented to losing data in a topic. A
 // document lists whatever was leaderless, so it does not count as naming one.
 func (s *scope) allows(topic *cluster.Topic) bool {
-	internal := topic.Internal || topic.Name == override.JournalTopic
-	return !internal || slices.Contains(s.topics, topic.Name) || s.input != nil && s.input.Document == nil
+	return !topic.Internal || slices.Contains(s.topics, topic.Name) || s.input != nil && s.input.Document == nil
 }
 
 // reviewedSurvivors lists the replicas that were alive when the input, a

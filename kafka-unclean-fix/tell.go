@@ -55,7 +55,7 @@ func (r *run) tellConsequences(after *aftermath) {
 	}
 	r.say("%s will truncate its log when it returns: copy its disk first.", who)
 	if len(after.BelowMinISR) > 0 {
-		r.say("Still below min.insync.replicas, and so rejecting acks=all: %s.", command.Some(after.BelowMinISR))
+		r.say("Still below min.insync.replicas, and so rejecting acks=all: %s.", assign.Some(after.BelowMinISR))
 	}
 	r.say("If read_committed consumers stall, run kafka-transactions.sh find-hanging.")
 	if len(after.BeyondLogEnd) == 0 {
@@ -68,7 +68,7 @@ func (r *run) tellConsequences(after *aftermath) {
 		table.Add(commit.Group, commit.String(), fmt.Sprint(commit.Offset), fmt.Sprint(commit.LogEnd))
 		names = append(names, commit.Group)
 	}
-	r.say("Groups with commits beyond the new log end, which will reset or skip records: %s.", command.Some(slices.Compact(slices.Sorted(slices.Values(names)))))
+	r.say("Groups with commits beyond the new log end, which will reset or skip records: %s.", assign.Some(slices.Compact(slices.Sorted(slices.Values(names)))))
 	r.session.Printf("%s\nTo repair them:\n  %s", table, r.session.Command("kafka-group-fix", r.connection.Arguments()...))
 }
 
@@ -95,7 +95,7 @@ func (r *run) tellDropped() (*assign.Document, error) {
 	if err := renameio.WriteFile(file, text.Bytes(), 0o600); err != nil {
 		return nil, fmt.Errorf("cannot save the plan that brings the replication factor back: %w", err)
 	}
-	r.say("Dead %s had to be dropped from %s. Once a broker with that id is up, this plan brings the replication factor back:", brokers(dropped), command.Some(partitions))
+	r.say("Dead %s had to be dropped from %s. Once a broker with that id is up, this plan brings the replication factor back:", brokers(dropped), assign.Some(partitions))
 	r.session.Printf("  %s", r.session.Command("kafka-assign-apply", append(r.connection.Arguments(), "--execute", file)...))
 	return refill, nil
 }

@@ -79,6 +79,14 @@ func Known[T comparable](value T) Optional[T] {
 	return Optional[T]{Value: value, Known: true}
 }
 
+// OrNil is the value for a JSON field that is left out, or null, when unknown.
+func (o Optional[T]) OrNil() *T {
+	if !o.Known {
+		return nil
+	}
+	return &o.Value
+}
+
 // Sort puts the document in canonical order.
 func (d *Document) Sort() {
 	slices.SortFunc(d.Brokers, compareBrokers)

@@ -79,6 +79,15 @@ func (c *Cluster) CanChangeConfigs() error {
 	return nil
 }
 
+// CanThrottle is an error where a rate, once set, could not be read back and undone.
+func (c *Cluster) CanThrottle() error {
+	const since25 = 7 // the JoinGroup of the release that stopped masking rates
+	if err := c.CanChangeConfigs(); err != nil || c.HasZooKeeper() || c.version(kmsg.JoinGroup) >= since25 {
+		return err
+	}
+	return fmt.Errorf("cannot read throttle rates: %w", ErrNeedsZooKeeper)
+}
+
 func (c *Cluster) changeThroughZooKeeper(ctx context.Context, changes map[Resource][]ConfigChange) Failures[Resource] {
 	failures, resources := Failures[Resource]{}, slices.Collect(maps.Keys(changes))
 	session, err := c.zooKeeper(ctx)

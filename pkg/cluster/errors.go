@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
 )
 
@@ -99,7 +100,7 @@ func (f Failures[K]) AddAll(keys []K, err error) {
 
 // Err is nil if nothing failed. Otherwise it names the things, a line for each cause.
 func (f Failures[K]) Err() error {
-	const mostCauses, mostNames = 10, 8
+	const mostCauses = 10
 	names, causes := map[string][]string{}, map[string]error{}
 	for key, err := range f {
 		text := err.Error()
@@ -111,13 +112,23 @@ func (f Failures[K]) Err() error {
 			lines = append(lines, fmt.Errorf("... and %d more causes", len(names)-i))
 			break
 		}
-		things := names[text]
-		slices.Sort(things)
-		list := strings.Join(things[:min(len(things), mostNames)], ", ")
-		if len(things) > mostNames {
-			list += fmt.Sprintf(" and %d more", len(things)-mostNames)
-		}
-		lines = append(lines, fmt.Errorf("%s: %w", list, causes[text]))
+		slices.Sort(names[text])
+		lines = append(lines, fmt.Errorf("%s: %w", assign.Some(names[text]), causes[text]))
 	}
 	return errors.Join(lines...)
+}
+
+// LeftOut is a partition and why it was passed over, as reports list it.
+type LeftOut struct {
+	assign.TopicPartition
+	Reason string `json:"reason"`
+}
+
+// ListLeftOut sorts the failures for a report. It is never nil.
+func ListLeftOut(reasons Failures[assign.TopicPartition]) []LeftOut {
+	list := []LeftOut{}
+	for _, tp := range slices.SortedFunc(maps.Keys(reasons), assign.TopicPartition.Compare) {
+		list = append(list, LeftOut{tp, reasons[tp].Error()})
+	}
+	return list
 }

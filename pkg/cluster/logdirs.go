@@ -12,11 +12,11 @@ import (
 
 // LogDir is one of a broker's data directories.
 type LogDir struct {
-	Path          string
-	Err           error                  // set for a dead disk
-	Total, Usable assign.Optional[int64] // bytes of its volume, from Kafka 3.3
-	Cordoned      bool
-	Replicas      []StoredReplica
+	Path     string
+	Err      error                  // set for a dead disk
+	Usable   assign.Optional[int64] // free bytes of its volume, from Kafka 3.3
+	Cordoned bool
+	Replicas []StoredReplica
 }
 
 // StoredReplica is a partition's copy in a LogDir.
@@ -66,7 +66,7 @@ func (c *Cluster) logDirsOf(ctx context.Context, broker assign.BrokerID, request
 	for i, dir := range reply.Dirs {
 		dirs[i] = LogDir{Path: dir.Dir, Err: refusal(request, dir.ErrorCode, nil), Cordoned: dir.IsCordoned}
 		if reply.Version >= 4 && dir.TotalBytes >= 0 {
-			dirs[i].Total, dirs[i].Usable = assign.Known(dir.TotalBytes), assign.Known(dir.UsableBytes)
+			dirs[i].Usable = assign.Known(dir.UsableBytes)
 		}
 		for _, topic := range dir.Topics {
 			for _, p := range topic.Partitions {

@@ -1,14 +1,20 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 
 	"example.com/kafka-pipekit/pkg/assign"
 )
 
-// Knows reports whether a broker is up or holds a replica, so that its id is no typing error.
-func (s *State) Knows(id assign.BrokerID) bool {
-	return s.Live(id) || slices.ContainsFunc(s.Partitions, func(p Partition) bool { return slices.Contains(p.Replicas, id) })
+// CheckBrokers refuses an id that is neither up nor holds a replica, which is likely a typing error.
+func (s *State) CheckBrokers(ids []assign.BrokerID) error {
+	for _, id := range ids {
+		if !s.Live(id) && !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return slices.Contains(p.Replicas, id) }) {
+			return fmt.Errorf("there is no broker %d; the live ones are %s", id, assign.FormatIDs(s.LiveIDs()))
+		}
+	}
+	return nil
 }
 
 // Serves reports whether a broker is up and the disk with its copy of a partition works.

@@ -88,7 +88,7 @@ func stateOf(request kmsg.Request, reply *kmsg.MetadataResponse, wanted Topics) 
 			state.Absent[name] = err
 			continue
 		}
-		state.Topics = append(state.Topics, Topic{Name: name, ID: topicID(topic.TopicID), Internal: topic.IsInternal})
+		state.Topics = append(state.Topics, Topic{Name: name, ID: topicID(topic.TopicID), Internal: topic.IsInternal || internalName(name)})
 		first := len(state.Partitions)
 		// A partition's own error code only repeats that it has no leader.
 		for _, p := range topic.Partitions {

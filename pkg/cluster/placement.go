@@ -3,6 +3,11 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,6 +19,42 @@ import (
 type Placement struct {
 	Replica
 	Dir string
+}
+
+// PlacementsOf lists the replicas for which a plan's line names a directory.
+func PlacementsOf(line *assign.Partition) (placements []Placement) {
+	for i, dir := range line.LogDirs {
+		if dir != assign.AnyLogDir {
+			placements = append(placements, Placement{Replica{line.TopicPartition, line.Replicas[i]}, path.Clean(dir)})
+		}
+	}
+	return placements
+}
+
+// CheckLogDirs names the lines that ask for a directory which its broker lacks.
+// A broker that does not answer is left to the other checks.
+func (c *Cluster) CheckLogDirs(ctx context.Context, plan []assign.Partition) Failures[assign.TopicPartition] {
+	var wanted []Placement
+	brokers := map[assign.BrokerID]bool{}
+	for i := range plan {
+		for _, placement := range PlacementsOf(&plan[i]) {
+			wanted, brokers[placement.Broker] = append(wanted, placement), true
+		}
+	}
+	dirs, _ := c.LogDirs(ctx, slices.Collect(maps.Keys(brokers)), []assign.TopicPartition{})
+	failures := Failures[assign.TopicPartition]{}
+	for _, placement := range wanted {
+		var working []string
+		for _, dir := range dirs[placement.Broker] {
+			if dir.Err == nil {
+				working = append(working, dir.Path)
+			}
+		}
+		if dirs[placement.Broker] != nil && !slices.Contains(working, placement.Dir) {
+			failures[placement.TopicPartition] = fmt.Errorf("broker %d has no working log directory %s; it has %s", placement.Broker, placement.Dir, strings.Join(working, ", "))
+		}
+	}
+	return failures
 }
 
 // PlaceReplicas starts copying replicas to other directories of their brokers;
@@ -54,8 +95,8 @@ func (c *Cluster) PlaceReplicas(ctx context.Context, placements []Placement) Fai
 
 func placementRequest(byDir map[string][]assign.TopicPartition) *kmsg.AlterReplicaLogDirsRequest {
 	request := kmsg.NewPtrAlterReplicaLogDirsRequest()
-	for path, partitions := range byDir {
-		dir := kmsg.AlterReplicaLogDirsRequestDir{Dir: path}
+	for name, partitions := range byDir {
+		dir := kmsg.AlterReplicaLogDirsRequestDir{Dir: name}
 		for _, group := range numbersByTopic(partitions) {
 			dir.Topics = append(dir.Topics, kmsg.AlterReplicaLogDirsRequestDirTopic{Topic: group.topic, Partitions: group.items})
 		}

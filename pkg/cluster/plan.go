@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,9 +27,6 @@ const (
 
 // Arrived reports whether the replica list is the plan's and no move is running.
 func (p Progress) Arrived() bool { return p == AtTarget || p == InSync }
-
-// ErrStalePlan means that a partition is neither where a plan found it nor where it sends it.
-var ErrStalePlan = errors.New("the plan is stale; make it again")
 
 // Progress judges a state from Describe. A broker that has not yet heard of a
 // move's end makes it look Elsewhere; DescribePlan waits that out.
@@ -101,7 +97,7 @@ func (s *State) CheckMove(planned *assign.Partition) error {
 	case progress == Elsewhere && p.Move != nil:
 		return fmt.Errorf("another reassignment is moving it to %s; wait for that one, or cancel it", assign.FormatIDs(p.Move.Target))
 	case progress == Elsewhere:
-		return fmt.Errorf("it is on %s, not %s: %w", assign.FormatIDs(p.Replicas), assign.FormatIDs(planned.From), ErrStalePlan)
+		return fmt.Errorf("it is on %s, not %s: the plan is stale; make it again", assign.FormatIDs(p.Replicas), assign.FormatIDs(planned.From))
 	case progress != Unstarted:
 		return nil
 	case !s.Live(p.Leader):

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
 )
@@ -49,6 +50,12 @@ type Topic struct {
 	ID       string
 	Internal bool
 }
+
+// JournalTopic holds the tools' undo records.
+const JournalTopic = "_pipekit_journal"
+
+// internalName covers what brokers do not flag themselves, such as __remote_log_metadata.
+func internalName(name string) bool { return strings.HasPrefix(name, "__") || name == JournalTopic }
 
 // Partition is a partition as it is now.
 type Partition struct {

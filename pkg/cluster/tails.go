@@ -17,6 +17,8 @@ import (
 // Tail is how one copy of a partition ends.
 type Tail struct {
 	End int64
+	// Empty says that it holds no records, wherever it ends.
+	Empty bool
 	// Epoch is the leader epoch of the last record. If it is unknown, NoEpoch says why.
 	Epoch   int32
 	NoEpoch error
@@ -65,7 +67,7 @@ func (t *tailProbe) readEnds(ctx context.Context, share []assign.TopicPartition)
 	ends, failures := t.cluster.listOffsets(ctx, t.broker, debugging, share, Everywhere(share, LogEnd))
 	t.failures = failures
 	for tp, end := range ends {
-		if t.tails[tp] = (Tail{End: end.Offset, NoEpoch: errNoRecords}); end.Offset < 0 {
+		if t.tails[tp] = (Tail{End: end.Offset, Empty: true, NoEpoch: errNoRecords}); end.Offset < 0 {
 			t.failures[tp] = errors.New("the broker gave no log end")
 		} else if end.Offset > 0 {
 			written = append(written, tp)

@@ -60,7 +60,7 @@ func (c *Cluster) stateFromZooKeeper(ctx context.Context, wanted Topics) (*State
 }
 
 func (s *State) addStoredTopic(name string, topic *keeper.Topic) {
-	s.Topics = append(s.Topics, Topic{Name: name, ID: topic.ID, Internal: name == "__consumer_offsets" || name == "__transaction_state"})
+	s.Topics = append(s.Topics, Topic{Name: name, ID: topic.ID, Internal: internalName(name)})
 	for _, number := range slices.Sorted(maps.Keys(topic.Replicas)) {
 		p := Partition{TopicPartition: assign.TopicPartition{Topic: name, Partition: number}, Replicas: topic.Replicas[number]}
 		if adding, removing := topic.Adding[number], topic.Removing[number]; len(adding)+len(removing) > 0 {

@@ -27,6 +27,8 @@ type Options struct {
 
 	// fileNamesBrokers is set by Open if --command-config has bootstrap.servers.
 	fileNamesBrokers bool
+	// brokers is the list that Open settled on.
+	brokers []string
 }
 
 // Flags are the connection flags, the same in every tool.
@@ -56,6 +58,9 @@ func (o *Options) Arguments() []string {
 // made absolute, for a command that cron will run.
 func (o *Options) StandaloneArguments() []string {
 	full := o.withEnvironment()
+	if full.zooKeeper != "" { // as a flag it would otherwise outrank the file's brokers
+		full.bootstrap = strings.Join(o.brokers, ",")
+	}
 	if absolute, err := filepath.Abs(full.commandConfig); err == nil && full.commandConfig != "" {
 		full.commandConfig = absolute
 	}
@@ -130,6 +135,7 @@ func (o *Options) config(file clientFile, session *command.Session) (config clus
 	if len(config.Bootstrap) == 0 && !o.Given() {
 		config.Bootstrap = file.bootstrap
 	}
+	o.brokers = config.Bootstrap
 	if config.ConnectTo, err = parseTunnels(strings.Join(full.connectTo, ",")); err != nil {
 		return config, command.Usagef("--connect-to: %w", err)
 	}

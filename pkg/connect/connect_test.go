@@ -76,3 +76,14 @@ func FuzzAddresses(f *testing.F) {
 		}
 	})
 }
+
+func TestCronKeepsToTheFilesBrokersBesideAnotherZooKeeper(t *testing.T) {
+	t.Setenv("KAFKA_ZOOKEEPER", "other:2181")
+	options := Options{commandConfig: "f"}
+	if _, err := options.config(clientFile{bootstrap: []string{"file:1"}}, &command.Session{}); err != nil {
+		t.Fatal(err)
+	}
+	if arguments := options.StandaloneArguments(); !slices.Equal(arguments[:2], []string{"--bootstrap-server", "file:1"}) {
+		t.Errorf("got %q", arguments)
+	}
+}

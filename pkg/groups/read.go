@@ -11,7 +11,6 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Read finds the positions in these topics of every group, or only of those
@@ -37,8 +36,10 @@ func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Top
 		if err != nil || pause > time.Second || !cluster.CoordinatorChanging(survey.Err()) {
 			return survey, err
 		}
-		if err := command.Sleep(ctx, pause); err != nil {
-			return nil, err
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
 }

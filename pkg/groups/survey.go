@@ -17,7 +17,6 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Survey is the groups at about one moment. It is complete only if it has no Gaps.
@@ -116,13 +115,13 @@ func (g Gap) Subject() string {
 	case len(g.Groups) == 1:
 		return "group " + strconv.Quote(g.Groups[0])
 	case len(g.Groups) > 1:
-		return "groups " + command.Some(g.Groups)
+		return "groups " + assign.Some(g.Groups)
 	case len(g.Partitions) > 0:
 		var homes []assign.TopicPartition
 		for _, number := range g.Partitions {
 			homes = append(homes, assign.TopicPartition{Topic: cluster.GroupsTopic, Partition: number})
 		}
-		return "the groups in " + command.Some(homes)
+		return "the groups in " + assign.Some(homes)
 	}
 	return "some groups"
 }

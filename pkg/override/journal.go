@@ -30,8 +30,8 @@ type Options struct {
 	// Run is random if empty. A run that must be resumable, from any host,
 	// passes its plan's hash.
 	Run string
-	// Avoid lists brokers being emptied, where a new JournalTopic should not go.
-	Avoid []assign.BrokerID
+	// Plan keeps a new JournalTopic off the brokers that it is emptying.
+	Plan []assign.Partition
 }
 
 // Journal is one run's view of the undo records. It is not safe for concurrent use.
@@ -57,7 +57,7 @@ type numbered struct {
 func Open(c *cluster.Cluster, options Options) *Journal {
 	j := &Journal{
 		cluster: c, run: cmp.Or(options.Run, rand.Text()[:12]),
-		store:   &topicStore{cluster: c, log: c.Log(JournalTopic), avoid: options.Avoid},
+		store:   &topicStore{cluster: c, log: c.Log(JournalTopic), plan: options.Plan},
 		records: map[string]numbered{}, unreadable: cluster.Failures[string]{}, held: map[Target]Record{},
 	}
 	if options.StateDir != "" {

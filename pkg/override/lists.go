@@ -16,6 +16,12 @@ func entriesOf(list value) []string {
 	return strings.FieldsFunc(list.Value, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
+// Covers reports whether a throttle list applies to all these entries.
+func Covers(list assign.Optional[string], entries []string) bool {
+	present := setOf(entriesOf(list))
+	return present[everyReplica] || !slices.ContainsFunc(entries, func(entry string) bool { return !present[entry] })
+}
+
 func setOf(lists ...[]string) map[string]bool {
 	set := map[string]bool{}
 	for _, entry := range slices.Concat(lists...) {

@@ -148,3 +148,16 @@ func TestJournalBrokers(t *testing.T) {
 		}
 	}
 }
+
+func TestATrialPlanDoesNotLeaveTheJournalOneCopy(t *testing.T) {
+	on := func(topic string, replicas ...assign.BrokerID) cluster.Partition {
+		return cluster.Partition{TopicPartition: assign.TopicPartition{Topic: topic}, Replicas: replicas}
+	}
+	state := &cluster.State{Brokers: []assign.Broker{{ID: 1}, {ID: 2}, {ID: 3}}, Partitions: []cluster.Partition{on("other", 1), on("trial", 1, 2)}}
+	for _, c := range []struct{ target, want []assign.BrokerID }{{[]int32{3}, []int32{2}}, {[]int32{3, 2}, []int32{1}}} {
+		plan := []assign.Partition{{TopicPartition: assign.TopicPartition{Topic: "trial"}, Replicas: c.target}}
+		if got := brokersToSpare(plan, state); !cmp.Equal(got, c.want) {
+			t.Errorf("moving to %v spares %v, want %v", c.target, got, c.want)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
@@ -49,6 +50,22 @@ func (j *Journal) Set(ctx context.Context, changes []Change) (cluster.Failures[T
 		})
 	}
 	return failures, nil
+}
+
+// SetForGood changes or removes an override of some topics with no undo record, and reads it back.
+func (j *Journal) SetForGood(ctx context.Context, topics []string, key string, wanted assign.Optional[string]) cluster.Failures[string] {
+	ctx = context.WithoutCancel(ctx)
+	values, failures := map[Target]value{}, cluster.Failures[Target]{}
+	for _, topic := range topics {
+		values[Target{cluster.TopicResource(topic), key}] = wanted
+	}
+	written := j.writeValues(ctx, values, failures)
+	failures.AddAll(j.await(ctx, written, j.cluster.Timeout(), func(_ Target, current value) bool { return current == wanted }), errUnconfirmed)
+	byTopic := cluster.Failures[string]{}
+	for target, err := range failures {
+		byTopic[target.Resource.Name] = err
+	}
+	return byTopic
 }
 
 func (j *Journal) setOnce(ctx context.Context, changes []Change, failures cluster.Failures[Target]) (unconfirmed map[Target]bool, err error) {
@@ -135,8 +152,7 @@ func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures 
 func (j *Journal) confirmSet(ctx context.Context, written []Target, wanted map[Target]value) (unconfirmed map[Target]bool) {
 	shown := func(target Target, current value) bool {
 		if target.isList() {
-			present := setOf(entriesOf(current))
-			return present[everyReplica] || !slices.ContainsFunc(entriesOf(wanted[target]), func(entry string) bool { return !present[entry] })
+			return Covers(current, entriesOf(wanted[target]))
 		}
 		return current == wanted[target]
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 // JournalTopic holds the undo records of a cluster.
-const JournalTopic = "_pipekit_journal"
+const JournalTopic = cluster.JournalTopic
 
 type topicStore struct {
 	cluster *cluster.Cluster
 	log     *cluster.Log
-	avoid   []assign.BrokerID
+	plan    []assign.Partition
 	next    int64
 	checked bool
 }
@@ -71,17 +71,44 @@ func (s *topicStore) createOrCheck(ctx context.Context) error {
 		}
 		return err
 	}
-	state, err := s.cluster.Metadata(ctx, cluster.Topics{})
+	state, err := s.cluster.Metadata(ctx, cluster.AllTopics)
 	if err != nil {
 		return err
 	}
-	replicas := journalBrokers(state.Brokers, s.avoid)
+	replicas := journalBrokers(state.Brokers, brokersToSpare(s.plan, state))
 	return s.log.Create(ctx, replicas, map[string]string{
 		policy:                "compact",
 		"min.insync.replicas": strconv.Itoa(max(1, len(replicas)-1)),
 		UncleanElection:       "false",
 		"segment.bytes":       strconv.Itoa(4 << 20), // every run reads the segment that is not yet compacted
 	})
+}
+
+// brokersToSpare lists those that a plan takes replicas from and gives none.
+// Rather than leave the journal a single copy, it spares only those left empty.
+func brokersToSpare(plan []assign.Partition, state *cluster.State) []assign.BrokerID {
+	planned, receiving := map[assign.TopicPartition]bool{}, map[assign.BrokerID]bool{}
+	for _, line := range plan {
+		planned[line.TopicPartition] = true
+		for _, id := range line.Replicas {
+			receiving[id] = true
+		}
+	}
+	losing, keeping := map[assign.BrokerID]bool{}, map[assign.BrokerID]bool{}
+	for _, p := range state.Partitions {
+		for _, id := range p.Replicas {
+			if planned[p.TopicPartition] {
+				losing[id] = !receiving[id]
+			} else {
+				keeping[id] = true
+			}
+		}
+	}
+	spared := slices.DeleteFunc(state.LiveIDs(), func(id assign.BrokerID) bool { return !losing[id] })
+	if len(state.Brokers)-len(spared) < 2 {
+		return slices.DeleteFunc(spared, func(id assign.BrokerID) bool { return keeping[id] })
+	}
+	return spared
 }
 
 // journalBrokers picks up to three brokers on as many racks, sparing those

@@ -74,9 +74,7 @@ func TestElect(t *testing.T) {
 		requirePreferred(k, true, "listed", "named", "of-nine")
 		requirePreferred(k, false, "rest")
 
-		k.Run("kafka-elect", "--all").OK().StderrHas("Elected 1 preferred leader;", "--include-internal")
-		requirePreferred(k, false, offsetsTopicName)
-		k.Run("kafka-elect", "--all", "--include-internal").OK()
+		k.Run("kafka-elect", "--all").OK().StderrHas("Elected 2 preferred leaders;")
 		requirePreferred(k, true, "rest", offsetsTopicName)
 
 		k.CreateTopic("strict", harness.Assignment{{9, 3}}, "min.insync.replicas=2")

@@ -107,3 +107,19 @@ func TestFaultsWhileChanging(t *testing.T) {
 		}
 	}, sandbox.Kafka4)
 }
+
+// The write lands, but the tool never hears so: it must end with the config as it was.
+func TestSilenceWhileLowering(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		k.CreateTopic("orders", harness.Assignment{{1, 2}}, "retention.ms=86400000")
+		p := proxy.Start(t, k.Sandbox)
+		for _, api := range []kmsg.Key{kmsg.IncrementalAlterConfigs, kmsg.Produce} {
+			p.Break(proxy.Silence, 1, api)
+			result := k.WithEnv(p.Env()).Run("kafka-retention-toggle", "lower", "--to", "30m", "--topic", "orders", "--for", "4s", "--timeout", "4s", "--execute")
+			if p.Count(api) == 0 || result.Code != 0 && !strings.Contains(result.Stderr, "no answer in time") {
+				t.Errorf("at %s, want a retry or the cause from %s", api.Name(), result)
+			}
+			awaitTopicConfig(t, k, "orders", harness.Config{"retention.ms": "86400000"})
+		}
+	}, sandbox.Kafka4)
+}

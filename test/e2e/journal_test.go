@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/override"
 	"example.com/kafka-pipekit/test/harness"
@@ -88,7 +89,7 @@ func TestJournal(t *testing.T) {
 		k.CreateTopic("orders", harness.Assignment{{1, 2}, {2, 1}}, "retention.ms=86400000", "segment.ms=7200000", override.LeaderReplicas+"=1:2")
 		k.CreateTopic("plain", harness.Assignment{{1}})
 		t.Run("round trip in the topic", func(t *testing.T) {
-			journalRoundTrip(t, k.For(t), override.Options{Avoid: []int32{0, 1}})
+			journalRoundTrip(t, k.For(t), override.Options{Plan: []assign.Partition{{TopicPartition: assign.TopicPartition{Topic: cluster.GroupsTopic}, Replicas: []int32{2, 3, 9}}}})
 			if p := k.For(t).Partition(override.JournalTopic, 0); !slices.Equal(p.Replicas, []int32{2, 3, 9}) {
 				t.Errorf("the journal is on %v", p.Replicas)
 			}

@@ -5,10 +5,12 @@ package e2e
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/kafka-pipekit/test/harness"
 	"example.com/kafka-pipekit/test/proxy"
+	"example.com/kafka-pipekit/test/sandbox"
 )
 
 // pipelineCase is broker 3's replacement by 9, under acks=all traffic.
@@ -108,4 +110,36 @@ func TestPipelineKilledAtRandomPoints(t *testing.T) {
 		}
 		c.check(k.Pipe(command))
 	}, applyModern...)
+}
+
+// The second plan lacks the move in flight. The rerun is at a terminal, where it shows a bar and no JSON.
+func TestPipelineRunAgainFromItsSnapshot(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		applyTopic(k, "orders", harness.Assignment{{3, 1}}, 8)
+		restored := applyKeepsConfigs(t, k, "orders")
+		const command = "kafka-assign-gen --topic orders | kafka-swap-plan --replace 3=9 | kafka-assign-apply --throttle 20kB --execute"
+		first := k.StartPipe(command)
+		applyAwaitMoving(t, k, first, 1)
+		first.Kill()
+
+		again := k.Start("script", "-qec", "stty cols 80 rows 24; "+command, "/dev/null")
+		again.WaitStdout("Waiting for 1 move started earlier: orders-0.")
+		again.WaitStdout("] 0 of 1 partition")
+		k.SetTopicConfig("orders", applyLeaderList+"=", applyFollowerList+"=")
+		if screen := again.Wait().OK().StdoutHas("Removed the throttle").Stdout; strings.Contains(screen, `"partitions"`) {
+			t.Errorf("JSON at a terminal: %s", screen)
+		}
+		if moves := k.Moving(); len(moves) > 0 {
+			t.Errorf("it ended while moving %v", moves)
+		}
+		restored()
+	}, sandbox.Kafka4)
+}
+
+// Brokers before 2.5 mask the rates, so without ZooKeeper they could never be undone.
+func TestNoThrottleThatCannotBeReadBack(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		k.CreateTopic("orders", harness.Assignment{{3, 1}})
+		k.Pipe("kafka-assign-gen --broker 3 | KAFKA_ZOOKEEPER= kafka-assign-apply --catch-up --throttle 1MB --execute").Exits(1).StderrHas("--throttle", "give --zookeeper")
+	}, sandbox.Kafka2)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"example.com/kafka-pipekit/pkg/assign"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // Selection is the narrowing flags. Topics, Pattern and File add up; Numbers
@@ -122,7 +121,7 @@ func noSuch(kind string, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the assignment has no %s %s", kind, command.Some(names))
+	return fmt.Errorf("the assignment has no %s %s", kind, assign.Some(names))
 }
 
 // involves counts a plan's old replicas too.

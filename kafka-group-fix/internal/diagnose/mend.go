@@ -87,12 +87,12 @@ func Busy(group *groups.Group) error {
 	case group.Shares():
 		return fmt.Errorf("group %q is a share group, which has no commits to mend; see kafka-share-groups.sh", group.ID)
 	case len(clients) > 0:
-		return fmt.Errorf("group %q has %s (%s); stop its consumers, then run this again", group.ID, command.Plural(len(clients), "live member"), command.Some(clients))
+		return fmt.Errorf("group %q has %s (%s); stop its consumers, then run this again", group.ID, command.Plural(len(clients), "live member"), assign.Some(clients))
 	case group.Membership.Opaque:
 		return fmt.Errorf("group %q has live members; stop them, then run this again", group.ID)
 	case len(group.ZooKeeperMembers) > 0:
 		return fmt.Errorf("group %q has %s in ZooKeeper (%s); stop its consumers, then run this again",
-			group.ID, command.Plural(len(group.ZooKeeperMembers), "live member"), command.Some(group.ZooKeeperMembers))
+			group.ID, command.Plural(len(group.ZooKeeperMembers), "live member"), assign.Some(group.ZooKeeperMembers))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ package copying
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -73,21 +72,3 @@ func (w *Work) Started() int { return len(w.started) }
 
 // Running reports whether anything was being copied in the last state.
 func (w *Work) Running() bool { return w.running > 0 }
-
-// Leaving lists the brokers that a plan takes replicas from and gives none.
-func Leaving(plan []assign.Partition, state *cluster.State) []assign.BrokerID {
-	leaving := map[assign.BrokerID]bool{}
-	for _, planned := range plan {
-		if p := state.Partition(planned.TopicPartition); p != nil {
-			for _, id := range p.Replicas {
-				leaving[id] = true
-			}
-		}
-	}
-	for _, planned := range plan {
-		for _, id := range planned.Replicas {
-			delete(leaving, id)
-		}
-	}
-	return slices.Sorted(maps.Keys(leaving))
-}

@@ -50,9 +50,6 @@ func TestWork(t *testing.T) {
 			t.Errorf("%s: %+v", name, work)
 		}
 	}
-	if leaving := Leaving(plan, untouched); !slices.Equal(leaving, ids{3}) {
-		t.Errorf("leaving: %v", leaving)
-	}
 }
 
 func TestStall(t *testing.T) {

@@ -113,11 +113,10 @@ func TestVerdicts(t *testing.T) {
 func TestExemptTopics(t *testing.T) {
 	for _, c := range []struct{ name, key, value, reason string }{
 		{"__transaction_state", "", "", "internal"},
-		{"_pipekit_journal", "", "", "internal"},
 		{"table", "cleanup.policy", "delete,compact", "compacted"},
 		{"archive", "remote.storage.enable", "true", "tiered"},
 	} {
-		topic, err := NewTopic(cluster.Topic{Name: c.name}, cluster.Settings{"retention.ms": {Value: "-1"}, c.key: {Value: c.value}})
+		topic, err := NewTopic(cluster.Topic{Name: c.name, Internal: c.reason == "internal"}, cluster.Settings{"retention.ms": {Value: "-1"}, c.key: {Value: c.value}})
 		if d := DecideLower(topic, Wish{To: day, AcceptLoss: true}); err != nil || d.Verdict != Exempt || !strings.Contains(d.Reason, c.reason) {
 			t.Errorf("%s: %+v, %v", c.name, d, err)
 		}

@@ -60,7 +60,7 @@ func NewTopic(topic cluster.Topic, settings cluster.Settings) (*Topic, error) {
 	t := &Topic{
 		Name: topic.Name, Retention: FromMillis(millis),
 		Source: settings[override.Retention].Source, Override: settings.Override(override.Retention),
-		Internal: topic.Internal || strings.HasPrefix(topic.Name, "__") || topic.Name == override.JournalTopic,
+		Internal: topic.Internal,
 	}
 	switch {
 	case t.Internal:

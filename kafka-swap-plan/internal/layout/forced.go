@@ -55,7 +55,7 @@ func (c *cluster) makeForcedMoves() error {
 	if len(homeless) > 0 {
 		return fmt.Errorf("too few brokers remain for the replicas of %s: %s\n"+
 			"name new brokers with --add, or lower the --replication-factor",
-			command.Plural(len(homeless), "partition"), command.Some(homeless))
+			command.Plural(len(homeless), "partition"), assign.Some(homeless))
 	}
 	return nil
 }

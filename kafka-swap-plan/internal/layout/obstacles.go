@@ -17,9 +17,9 @@ func (c *cluster) obstaclef(format string, args ...any) {
 // NameBrokers spells "broker 3" or "brokers 3, 4".
 func NameBrokers(ids []assign.BrokerID) string {
 	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 1 {
-		return "broker " + command.Some(ids)
+		return "broker " + assign.Some(ids)
 	}
-	return "brokers " + command.Some(ids)
+	return "brokers " + assign.Some(ids)
 }
 
 func (c *cluster) brokersWhere(test func(b int) bool) []assign.BrokerID {
@@ -88,7 +88,7 @@ func (c *cluster) explainRacks() {
 	crowded := c.partitionsWhere(func(p *partition) bool { return p.movable && p.racks < len(p.replicas) })
 	if len(crowded) > 0 {
 		c.obstaclef("there are more replicas than racks for %s, so some must share one: %s",
-			command.Plural(len(crowded), "partition"), command.Some(crowded))
+			command.Plural(len(crowded), "partition"), assign.Some(crowded))
 	}
 }
 
@@ -164,14 +164,14 @@ func (c *cluster) explainTopics() {
 	}
 	if len(uneven) > 0 {
 		c.obstaclef("%s will differ by more than %d replicas between brokers of a rack (%s): %s", command.Plural(len(uneven), "topic"),
-			topicSpread, command.Some(uneven), cmp.Or(c.restraint(), "even counts come first"))
+			topicSpread, assign.Some(uneven), cmp.Or(c.restraint(), "even counts come first"))
 	}
 }
 
 func (c *cluster) explainLeaders() {
 	if stuck := c.partitionsWhere(func(p *partition) bool { return p.movable && c.brokers[p.leader].Demoted }); len(stuck) > 0 {
 		c.obstaclef("a demoted broker will still lead %s with no other replica that can lead: %s",
-			command.Plural(len(stuck), "partition"), command.Some(stuck))
+			command.Plural(len(stuck), "partition"), assign.Some(stuck))
 	}
 	if least, most := extent(c.leads, c.leadingBrokers()); c.goals.Leaders && most-least > 1 && c.outcome.Postponed == 0 {
 		c.obstaclef("brokers will lead %s to %s partitions, the best that reordering can reach: %s", command.FormatNumber(least),

@@ -34,7 +34,7 @@ func (p *planner) admitGoals() error {
 	if len(unsized) > 0 {
 		return fmt.Errorf("planning by bytes needs sizes, and the input has none for %s: %s\n"+
 			"kafka-assign-gen records them when it runs against live brokers without --no-sizes",
-			command.Plural(len(unsized), "partition"), command.Some(unsized))
+			command.Plural(len(unsized), "partition"), assign.Some(unsized))
 	}
 	return nil
 }
@@ -130,6 +130,6 @@ func (p *planner) advise() {
 	}
 	if len(led) > 0 {
 		p.warnf("a demoted broker leads %s out of turn, which no reordering changes; run kafka-elect --all: %s",
-			command.Plural(len(led), "partition"), command.Some(led))
+			command.Plural(len(led), "partition"), assign.Some(led))
 	}
 }

@@ -133,7 +133,7 @@ func (p *planner) leaveOutLeaderless() {
 	p.warnf("left out %s with no leader: %s\n"+
 		"An empty new replica could win the election and erase the survivors.\n"+
 		"Bring a leader back first (kafka-unclean-fix shows how), then plan again.",
-		command.Plural(len(p.skipped), "partition"), command.Some(p.skipped))
+		command.Plural(len(p.skipped), "partition"), assign.Some(p.skipped))
 }
 
 // checkSurvivors refuses to drop every replica in sync while copying to no new one.
@@ -153,7 +153,7 @@ func (p *planner) checkSurvivors() error {
 		return nil
 	}
 	return fmt.Errorf("%s would keep no replica that is in sync: %s\nlet the others catch up, then take a new snapshot",
-		command.Plural(len(bereft), "partition"), command.Some(bereft))
+		command.Plural(len(bereft), "partition"), assign.Some(bereft))
 }
 
 // trimDocument leaves the plan alone in the document or, for another run to

@@ -83,7 +83,7 @@ func (p *planner) judgeRacks() error {
 	audit := &p.racks
 	if len(audit.narrowed) > 0 {
 		loss := fmt.Sprintf("%s would be on fewer racks than before: %s",
-			command.Plural(len(audit.narrowed), "partition"), command.Some(audit.narrowed))
+			command.Plural(len(audit.narrowed), "partition"), assign.Some(audit.narrowed))
 		if !p.IgnoreRacks {
 			return fmt.Errorf("%s\nuse a broker in the rack that is lost, or accept this with --disable-rack-aware", loss)
 		}
@@ -96,7 +96,7 @@ func (p *planner) judgeRacks() error {
 		layout.NameBrokers(audit.rackless), audit.rackless[0])
 	if len(audit.doubtful) > 0 {
 		p.warnf("%s may end up on fewer racks, as the new replica shares one with a replica that stays: %s",
-			command.Plural(len(audit.doubtful), "partition"), command.Some(audit.doubtful))
+			command.Plural(len(audit.doubtful), "partition"), assign.Some(audit.doubtful))
 	}
 	return nil
 }

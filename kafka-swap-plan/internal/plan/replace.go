@@ -36,7 +36,7 @@ func (p *planner) replace(affected []int) error {
 	}
 	return errors.Join(fmt.Errorf("%s would list %s twice: %s\n"+
 		"choose another replacement, or add --drain for the old broker to place these elsewhere",
-		command.Plural(len(doubled), "partition"), layout.NameBrokers(twice), command.Some(doubled)), p.judgeRacks())
+		command.Plural(len(doubled), "partition"), layout.NameBrokers(twice), assign.Some(doubled)), p.judgeRacks())
 }
 
 func (p *planner) admitReplacements() error {

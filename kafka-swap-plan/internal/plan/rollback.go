@@ -34,7 +34,7 @@ func (p *planner) invert() error {
 		return errors.New(`--rollback needs a plan, but no partition in the input has a "from" list`)
 	case p.Document.ChangesOnly:
 		return fmt.Errorf(`cannot roll back %s with no "from" list: %s`,
-			command.Plural(len(unknown), "partition"), command.Some(unknown))
+			command.Plural(len(unknown), "partition"), assign.Some(unknown))
 	}
 	return nil // the rest of a --keep-unchanged document
 }
