@@ -12,12 +12,18 @@ import (
 
 func (k *securedKafka) place(topic string, replicas ...int32) {
 	k.Reassign(harness.Move{Topic: topic, Replicas: replicas})
+	k.WaitMoves()
 	k.WaitReplicas(topic, 0, replicas...)
+	k.WaitISR(topic, 0, replicas...)
 }
 
 // planGrowth puts a topic on broker 1, with a plan that adds broker 2.
 func (k *securedKafka) planGrowth(topic string) {
 	k.place(topic, 1)
+	k.writeGrowthPlan(topic)
+}
+
+func (k *securedKafka) writeGrowthPlan(topic string) {
 	k.WriteFile("plan.json", fmt.Sprintf(`{"partitions":[{"topic":%q,"partition":0,"from":[1],"replicas":[1,2]}]}`, topic))
 }
 
@@ -78,7 +84,7 @@ func jobsOnAStuckMove(_ *testing.T, k *securedKafka) []aclJob {
 	return []aclJob{{
 		command: "kafka-assign-apply --cancel PLAN",
 		prepare: func(topic string) {
-			k.planGrowth(topic)
+			k.writeGrowthPlan(topic)
 			k.Reassign(harness.Move{Topic: topic, Replicas: []int32{1, 2}})
 		},
 		done: func(topic string) { k.WaitReplicas(topic, 0, 1) },

@@ -96,6 +96,7 @@ func testLeastACLs(t *testing.T, k *securedKafka) {
 			k.subtest(t, job.command, func(t *testing.T, k *securedKafka) { checkLeastACLs(t, k, run, jobs(t, k)[i], topicFor) })
 		}
 	}
+	k.CreateTopic("__consumer_offsets", harness.Assignment{{1}}, "cleanup.policy=compact") // so that it outlives broker 2
 	k.CreateTopic("work", harness.Assignment{{1, 2}})
 	k.Produce("work", 0, 10)
 	k.Commit("billing", "work", 0, 10)
@@ -109,7 +110,7 @@ func testLeastACLs(t *testing.T, k *securedKafka) {
 
 	outage := func(attempt int) string { return fmt.Sprint("outage-", attempt) }
 	k.DeleteTopics("_pipekit_journal") // it would lose its leader too
-	makeLeaderless(k.Kafka, outage(0), outage(1), outage(2), outage(3), outage(4))
+	makeLeaderless(k.Kafka, outage(0), outage(1), outage(2), outage(3), outage(4), outage(5))
 	check(outage, jobsInAnOutage)
 	k.CreateTopic("stuck", harness.Assignment{{1}})
 	check(func(int) string { return "stuck" }, jobsOnAStuckMove)
@@ -143,10 +144,12 @@ func testNoClaimUnderHidingACLs(t *testing.T, k *securedKafka) {
 	k.CreateTopic("seen", harness.Assignment{{2}})
 	k.Produce("seen", 0, 10)
 	k.Commit("hidden", "seen", 0, 1)
-	setACLs(t, k.Kafka, "All cluster", "All topic seen", "All topic _pipekit_journal", "All group billing")
+	setACLs(t, k.Kafka, "All cluster", "All topic seen", "All group billing")
 
 	k.WriteFile("plan.json", `{"partitions":[{"topic":"seen","partition":0,"from":[2],"replicas":[1]}]}`)
-	t.Log(limited.Run("kafka-assign-apply", "--execute", "plan.json").OK().StderrHas("ACL").Stderr)
+	if drain := limited.Run("kafka-assign-apply", "--execute", "plan.json").OK().StderrHas("Broker 2 may still hold"); strings.Contains(drain.Stderr, "holds nothing") {
+		t.Errorf("want no claim from %s", drain)
+	}
 
 	forecast := limited.Run("kafka-unclean-fix", "--if-down", "2")
 	if forecast.Code == 0 || strings.Contains(forecast.Stderr, "Safe") || !strings.Contains(forecast.Stderr, "every topic") {
@@ -154,8 +157,8 @@ func testNoClaimUnderHidingACLs(t *testing.T, k *securedKafka) {
 	}
 
 	setACLs(t, k.Kafka, "AlterConfigs cluster", "All topic *", "All group billing")
-	t.Log(limited.Run("kafka-retention-toggle", "lower", "--topic", "seen", "--to", "1h", "--for", "1h", "--detach", "--execute").Exits(1).StderrHas("ACL").Stderr)
-	if config := k.TopicConfig("seen"); len(config) > 0 {
-		t.Errorf("lowered to %v", config)
+	lowering := limited.Run("kafka-retention-toggle", "lower", "--topic", "seen", "--to", "1h", "--for", "1h", "--detach", "--execute").StderrHas("ACL")
+	if config := k.TopicConfig("seen"); len(config) > 0 || lowering.Code == 0 {
+		t.Errorf("the config is %v after %s", config, lowering)
 	}
 }
