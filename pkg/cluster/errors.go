@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
 )
 
@@ -21,7 +22,7 @@ var (
 	ErrBrokerDown     = errors.New("down")
 	ErrNeedsZooKeeper = errors.New("brokers this old need ZooKeeper for it; give --zookeeper")
 	ErrUnsupported    = wire.ErrUnsupported
-	ErrDenied         = errors.New("denied by an ACL")
+	ErrDenied         = keeper.ErrDenied
 
 	ErrUnknownTopic      error = kerr.UnknownTopicOrPartition
 	ErrTopicExists       error = kerr.TopicAlreadyExists
@@ -78,7 +79,7 @@ func Transient(err error) bool {
 		return refused.code.Retriable
 	}
 	_, gaveUp := errors.AsType[giveUp](err)
-	return !gaveUp && !wire.IsPermanent(err) && !errors.Is(err, context.Canceled) && !errors.Is(err, ErrNeedsZooKeeper)
+	return !gaveUp && !wire.IsPermanent(err) && !errors.Is(err, context.Canceled) && !errors.Is(err, ErrNeedsZooKeeper) && !errors.Is(err, ErrDenied)
 }
 
 // Failures is the cause for each thing that a call could not do.

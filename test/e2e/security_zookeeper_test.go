@@ -85,7 +85,7 @@ func testNewNodesStaySecured(t *testing.T, k *harness.Kafka) {
 		file := k.WriteFile("zookeeper.properties", fmt.Sprintf("zookeeper.digest.username=oncall\nzookeeper.digest.password=%s\n", password))
 		return k.Start("kafka-assign-apply", "--command-config", file, "--execute", "plan.json")
 	}
-	k.Run("kafka-assign-apply", "--execute", "plan.json").Exits(1).StderrHas("denied by its ACL; set zookeeper.digest.username")
+	k.Run("kafka-assign-apply", "--execute", "plan.json").Exits(1).StderrHas("denied by an ACL; set zookeeper.digest.username")
 	noLeak(t, apply("wrong-"+secretMark).Wait()).Exits(1).StderrHas("zookeeper.digest.password is wrong")
 
 	k.ProduceRecords("orders", 0, harness.Records{Count: 1000, Size: 10_000})

@@ -9,6 +9,9 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
+// ErrDenied is an ACL's refusal, which no retry cures.
+var ErrDenied = errors.New("denied by an ACL")
+
 // Digest is a user of ZooKeeper's digest scheme. The zero value is anonymous.
 type Digest struct{ Username, Password string }
 
@@ -43,7 +46,7 @@ func (s *Session) explainDenial(err error) error {
 	case !errors.Is(err, zk.ErrNoAuth):
 		return err
 	case s.config.Digest.Username == "":
-		return errors.New("denied by its ACL; set zookeeper.digest.username and zookeeper.digest.password in --command-config")
+		return fmt.Errorf("%w; set zookeeper.digest.username and zookeeper.digest.password in --command-config", ErrDenied)
 	}
-	return fmt.Errorf("denied by its ACL: zookeeper.digest.password is wrong, or the user %s has no right to it", s.config.Digest.Username)
+	return fmt.Errorf("%w: zookeeper.digest.password is wrong, or the user %s has no right to it", ErrDenied, s.config.Digest.Username)
 }
