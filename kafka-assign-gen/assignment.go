@@ -34,6 +34,8 @@ func (r *request) assignment(ctx context.Context, session *command.Session) (doc
 	if err := r.selection.Apply(doc); err != nil {
 		return nil, err
 	}
+	_, named := r.selection.Named() // then the cluster was asked for no other topic
+	doc.Partial = !doc.ChangesOnly && (doc.Partial || len(doc.Partitions) < before || named && r.from == "")
 	if before > 0 && len(doc.Partitions) == 0 {
 		session.Warnf("no partition matches")
 	}

@@ -2,12 +2,16 @@ package assign
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// A row that lost some of its Removing Replicas would read as a higher replication factor.
+var errCutMove = errors.New("may be cut in the middle of a move, as it has no line end; if it is whole, add one")
 
 // describeReader collects the lines of kafka-topics --describe.
 type describeReader struct {
@@ -16,7 +20,7 @@ type describeReader struct {
 	topics     map[string]*describedTopic
 	current    *describedTopic
 	headers    int
-	moving     int
+	moving     []TopicPartition
 	marksMoves bool // the script that printed this is seen to tell moves apart
 	unended    bool // the last line has no line end
 	faults     problems
@@ -96,8 +100,12 @@ func (r *describeReader) readRow(fields *describeLine) error {
 		return errBrokenLine
 	}
 	r.marksMoves = r.marksMoves || fields.adding.Known || fields.elr.Known && fields.elr.Value != "N/A"
-	if topic := r.topic(fields); fields.moving() {
-		r.moving++
+	topic := r.topic(fields)
+	if factor := cmp.Or(topic.factors.stated, topic.factors.longest.length); r.unended && (fields.moving() || factor > 0 && len(p.Replicas) > factor) {
+		return errCutMove
+	}
+	if fields.moving() {
+		r.moving = append(r.moving, p.TopicPartition)
 	} else {
 		topic.factors.add(&p)
 	}
@@ -114,6 +122,7 @@ func (r *describeReader) finish(in *input) error {
 		return err
 	}
 	in.doc.Partitions = r.partitions
+	in.doc.Moving = slices.SortedFunc(slices.Values(r.moving), TopicPartition.Compare)
 	in.doc.Sort()
 	in.doc.Partitions = mergeRepeats(in.doc.Partitions)
 
@@ -132,15 +141,15 @@ func (r *describeReader) finish(in *input) error {
 		if rest = rest[end:]; err != nil {
 			found.addf("%v", err)
 		}
-		uneven = appendIf(uneven, name, topic.factors.uneven() && r.moving == 0)
+		uneven = appendIf(uneven, name, topic.factors.uneven() && len(r.moving) == 0)
 		deleting = appendIf(deleting, name, topic.deleting)
 		lagging = appendIf(lagging, name, topic.factors.longestLagging > 0 && !r.marksMoves && !topic.hasID)
 	}
 	in.noteTopics(unevenNote, uneven)
 	in.noteTopics("marked for deletion, so Kafka will not move them", deleting)
 	in.noteTopics(laggingNote, lagging)
-	if r.moving > 0 {
-		in.notef("took the target of each partition in mid-move (partitions: %d)", r.moving)
+	if len(r.moving) > 0 {
+		in.notef("took the target of each partition in mid-move (partitions: %d)", len(r.moving))
 	}
 	if r.headers == 0 {
 		in.notef("the description has no topic headers, as after a filter, so it may not list every partition")

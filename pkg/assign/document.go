@@ -21,8 +21,10 @@ const AnyLogDir = "any"
 type Document struct {
 	ClusterID   string
 	ChangesOnly bool
+	Partial     bool // an assignment that was narrowed to some of the cluster's partitions
 	Brokers     []Broker
 	Partitions  []Partition
+	Moving      []TopicPartition // sorted: those that a description marks as in mid-move; never written
 }
 
 // Broker is a member of the cluster. An empty Rack is unknown.

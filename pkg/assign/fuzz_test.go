@@ -49,7 +49,7 @@ func wantRoundTrip(t *testing.T, data []byte) {
 	}
 	wantHarmless(t, []string{out.String()}, nil)
 	again, notes, err := ParseScope(out.Bytes())
-	if diff := cmp.Diff(scope, again, cmpopts.EquateEmpty()); err != nil || len(notes) > 0 || diff != "" {
+	if diff := cmp.Diff(scope, again, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Document{}, "Moving")); err != nil || len(notes) > 0 || diff != "" {
 		t.Fatalf("%s read back with %v, %q, %s", &out, err, notes, diff)
 	}
 }

@@ -13,7 +13,7 @@ var errNotStrictJSON = errors.New("the input is not a JSON object")
 
 // topLevel holds the keys that tell the kinds of JSON file apart.
 type topLevel struct {
-	version, report, clusterID, changesOnly, brokers, partitions, topics, originatingBroker gjson.Result
+	version, report, clusterID, changesOnly, partial, brokers, partitions, topics, originatingBroker gjson.Result
 }
 
 // readJSON reads any kind of JSON file. It returns errNotStrictJSON, having
@@ -30,7 +30,7 @@ func (in *input) readJSON(source passage) error {
 	err := fields(root, map[string]*gjson.Result{
 		"version": &top.version, "report": &top.report, "cluster_id": &top.clusterID,
 		"changes_only": &top.changesOnly, "brokers": &top.brokers, "partitions": &top.partitions,
-		"topics": &top.topics, "originating_broker": &top.originatingBroker,
+		"partial": &top.partial, "topics": &top.topics, "originating_broker": &top.originatingBroker,
 	})
 	entries := outline(top.partitions)
 	if !<-valid {
@@ -78,6 +78,10 @@ func (in *input) readCluster(top *topLevel, kept *store) (err error) {
 	if in.doc.ChangesOnly, err = boolOf(top.changesOnly); err != nil {
 		return under("changes_only", err)
 	}
+	if in.doc.Partial, err = boolOf(top.partial); err != nil {
+		return under("partial", err)
+	}
+	in.doc.Partial = in.doc.Partial && !in.doc.ChangesOnly
 	if top.brokers.Type == gjson.Null {
 		return nil
 	}

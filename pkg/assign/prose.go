@@ -15,17 +15,20 @@ var failure = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(Error\b|ERROR\b|error:|% ERROR|\[[^\]]*\] ERROR |Exception in thread|Caused by: |` +
 		exceptionName + `|Partitions reassignment failed|Failed to |Cannot execute|` +
 		`There is an existing|Missing required argument|command terminated with exit code|` +
-		`\^C|Killed\b|Terminated\b)|: command not found$`)
+		`\^C|Killed\b|Terminated\b|Segmentation fault|Aborted\b|Hangup\b|client_loop: |packet_write_\w+: |ssh: |Timeout, server )|` +
+		`: command not found$|: line \d+: +\d+ (Killed|Terminated|Aborted|Hangup|Segmentation fault|Bus error)|` +
+		`(?i:closed by remote host|broken pipe|connection (reset|timed out|closed by)|no space left on device)`)
 })
 
 // stackTrace matches the lines that Java logs after a message about an exception.
 var stackTrace = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(` + exceptionName + `|at |Caused by: |\.\.\. \d+ more)`)
+	return regexp.MustCompile(`^(` + exceptionName + `|at |Caused by: |\.\.\. \d+ more$)`)
 })
 
 // omission matches what a pager or a person leaves in place of lines.
 var omission = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^([\[(<]? ?(\.{3,}|…|snip|truncated) ?[\])>]?$|--More--)`)
+	return regexp.MustCompile(`(?i)^([\[(<]? ?(\.{3,}|…|snip|truncated) ?[\])>]?$|--More--)|` +
+		`^[\[(<.… +-]*(\d[\d,]* (more |additional )?(lines?|rows?|bytes|characters)\b|(\w+ ){0,3}(truncated|omitted)\b)`)
 })
 
 // addProse takes a line that is not data, and returns how much of it that was.

@@ -90,6 +90,8 @@ func TestSamplesHoweverTheyAreSaved(t *testing.T) {
 			t.Run(file+"/"+name, func(t *testing.T) {
 				if text := save(readTestdata(t, "inputs/"+file)); verdict == "reject" {
 					wantRefusal(t, text, pattern)
+				} else if strings.HasSuffix(text, "Removing Replicas:") { // just as if it were cut there
+					wantRefusal(t, text, "no line end")
 				} else {
 					wantMeaning(t, text, want)
 				}

@@ -52,6 +52,8 @@ func (d *Document) appendHead(out []byte) []byte {
 	}
 	if d.ChangesOnly {
 		out = append(out, `,"changes_only":true`...)
+	} else if d.Partial {
+		out = append(out, `,"partial":true`...)
 	}
 	if len(d.Brokers) == 0 {
 		return out
