@@ -48,7 +48,7 @@ func flags(r *plan.Request) []command.Flag {
 		command.Topics(&r.OnlyTopics, "change only this topic; the others still count as load"),
 		command.TopicRegex(&r.TopicRegex, "change only topics whose whole name matches"),
 		command.List(&r.Racks, "rack", "ID=RACK", "the rack of a broker that has none in the input", parseRacks),
-		command.Switch(&r.IgnoreRacks, "disable-rack-aware", "plan as if there were no racks"),
+		command.Switch(&r.IgnoreRacks, "disable-rack-aware", "warn instead of refusing when a partition loses a rack"),
 		command.Switch(&r.KeepUnchanged, "keep-unchanged", "print the whole assignment, to feed another run"),
 	}
 }

@@ -13,6 +13,8 @@ const (
 	// attemptBudget is in partitions, summed over attempts. Large clusters need
 	// few attempts, as their partitions are small beside a broker.
 	attemptBudget = 160_000
+	// vainBudget is likewise, for attempts in a row that come no nearer to a goal that is unmet.
+	vainBudget = 4_000
 )
 
 var usualSchedule = schedule{heat: 1, cooling: 0.6, step: math.Inf(1), toll: 0.3, counting: 4}
@@ -49,6 +51,7 @@ func (b *byteBalancer) keepBestAttempt(bound float64) {
 	}
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
 	var best candidate
+	lastGain, patience := 0, b.vainAttempts()
 	for n := range min(maxAttempts, max(1, attemptBudget/max(1, len(b.bySize)))) {
 		plan := usualSchedule
 		if n > 1 {
@@ -68,14 +71,34 @@ func (b *byteBalancer) keepBestAttempt(bound float64) {
 			b.restoreCounts(squares)
 		}
 		b.finishBySwaps()
-		if found := (candidate{b.snapshot(), b.grade(), b.copiedBytes()}); n == 0 || found.betterThan(best) {
+		found := candidate{b.snapshot(), b.grade(), b.copiedBytes()}
+		if n == 0 || found.grade.beats(best.grade) {
+			lastGain = n
+		}
+		if n == 0 || found.betterThan(best) {
 			best = found
+		}
+		if !best.grade.met() && n-lastGain >= patience {
+			break
 		}
 		if best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(n+1)/3)) {
 			break
 		}
 	}
 	b.restore(best.replicas)
+}
+
+// vainAttempts is how many attempts in a row may bring no gain. A partition too
+// large for any broker puts the goal out of reach, whatever the schedule.
+func (b *byteBalancer) vainAttempts() int {
+	if len(b.bySize) == 0 {
+		return 0
+	}
+	largest := float64(b.partitions[b.bySize[len(b.bySize)-1]].size)
+	if !slices.ContainsFunc(b.bands, func(band band) bool { return largest <= band.high }) {
+		return vainBudget / 4 / len(b.bySize)
+	}
+	return max(4, vainBudget/len(b.bySize))
 }
 
 // takeBackSome returns a random share of the partitions to where they started.

@@ -3,6 +3,8 @@ package layout
 import (
 	"math"
 	"slices"
+
+	"example.com/kafka-pipekit/pkg/assign"
 )
 
 // budget takes a finished plan back, and makes its most useful moves again for
@@ -13,6 +15,13 @@ type budget struct {
 	moves  int
 	room   int64     // bytes
 	shares []float64 // of bytes, by rack
+	taken  []earlier
+}
+
+// earlier is where a partition was before a step.
+type earlier struct {
+	*partition
+	list []int
 }
 
 // pending is a partition that has yet to reach its place in the whole plan.
@@ -27,6 +36,7 @@ type pending struct {
 type step struct {
 	from, to int
 	copies   int
+	whole    bool // all that is left of the partition's change
 	urgent   bool // forced by a goal other than balance
 	value    float64
 }
@@ -51,14 +61,18 @@ func (c *cluster) keepToBudget() {
 			c.place(p, p.origin)
 		}
 	}
+	start := b.imbalance()
 	b.spend(queue, true)
 	b.spend(queue, false)
+	c.outcome.Postponed = whole - c.movesPlanned()
+	if c.goals.Bytes && c.outcome.Postponed > 0 {
+		b.keepOnlyProgress(queue, start)
+	}
 	for _, p := range queue {
 		if missing(p.replicas, p.origin) == 0 {
 			p.given = p.origin // so that it is not reordered either
 		}
 	}
-	c.outcome.Postponed = whole - c.movesPlanned()
 }
 
 // spend takes steps in passes, each for those nearly as valuable as the best.
@@ -87,22 +101,30 @@ func (b *budget) spend(queue []*pending, urgentOnly bool) {
 // bestStep has no copies if nothing more of p fits the budget.
 func (b *budget) bestStep(p *pending) step {
 	copies := missing(p.target, p.replicas)
-	shrinks := len(p.target) < len(p.replicas)
-	if !shrinks {
-		copies = min(1, copies)
-	}
-	if copies == 0 || copies > b.moves || int64(copies)*p.size > b.room {
+	if copies == 0 {
 		return step{}
 	}
-	if shrinks {
-		return step{copies: copies, urgent: true}
+	var next step
+	if len(p.target) >= len(p.replicas) {
+		next = b.bestSingleStep(p)
 	}
+	if next.copies == 0 {
+		next = step{copies: copies, whole: true, urgent: b.forced(p)}
+	}
+	if next.copies > b.moves || int64(next.copies)*p.size > b.room {
+		return step{}
+	}
+	return next
+}
+
+// bestSingleStep has no copies if no move of p is safe without the others.
+func (b *budget) bestSingleStep(p *pending) step {
 	givers := without(p.replicas, p.target)
 	leaving := slices.ContainsFunc(givers, b.isLeaving)
 	if len(p.target) > len(p.replicas) && !leaving {
 		givers = []int{nobody}
 	}
-	covered := b.spread(p.replicas, nobody)
+	covered, wanted := b.spread(p.replicas, nobody), b.spread(p.target, nobody)
 	var best step
 	bestRacks := 0
 	for _, from := range givers {
@@ -111,16 +133,28 @@ func (b *budget) bestStep(p *pending) step {
 		}
 		for _, to := range without(p.target, p.replicas) {
 			racks := b.spread(p.replicas, from) + flags(!b.covers(p.replicas, from, b.brokers[to].rack))
+			if racks > max(covered, wanted) || b.splitsPair(p, from, to) {
+				continue // the next run would refuse the rest of a replacement
+			}
 			value := b.value(p.partition, from, to)
 			if racks > bestRacks || racks == bestRacks && value > best.value {
-				best, bestRacks = step{from, to, 1, leaving || from == nobody || racks > covered, value}, racks
+				best, bestRacks = step{from: from, to: to, copies: 1, urgent: leaving || from == nobody || racks > covered, value: value}, racks
 			}
 		}
 	}
-	if bestRacks < min(covered, b.spread(p.target, nobody)) {
-		return step{} // it has to wait for a move that does not fit
+	if bestRacks < min(covered, wanted) {
+		return step{}
 	}
 	return best
+}
+
+// splitsPair reports a step that parts a replaced broker from its successor.
+func (b *budget) splitsPair(p *pending, from, to int) bool {
+	succeeds := func(newcomer, old int) bool {
+		return old != nobody && b.brokers[old].Successor == assign.Known(b.brokers[newcomer].ID)
+	}
+	return !succeeds(to, from) && (slices.ContainsFunc(p.replicas, func(old int) bool { return succeeds(to, old) }) ||
+		slices.ContainsFunc(without(p.target, p.replicas), func(newcomer int) bool { return succeeds(newcomer, from) }))
 }
 
 // value is the fall in the sum of squared deviations, for the share of the budget used.
@@ -145,8 +179,9 @@ func (b *budget) value(p *partition, from, to int) float64 {
 }
 
 func (b *budget) take(p *pending) {
+	b.taken = append(b.taken, earlier{p.partition, slices.Clone(p.replicas)})
 	switch {
-	case len(p.target) < len(p.replicas):
+	case p.next.whole:
 		b.place(p.partition, p.target)
 	case p.next.from == nobody:
 		b.add(p.partition, p.next.to)

@@ -27,7 +27,7 @@ func (c *cluster) makeForcedMoves() error {
 		}
 		covered := c.spread(p.replicas, nobody)
 		p.racks = min(factor, covered+max(0, factor-len(p.replicas)))
-		if c.goals.FixRacks || c.goals.Rebalances() {
+		if c.goals.FixesRacks() {
 			p.racks = factor
 		}
 		due := factor != len(p.replicas) || slices.ContainsFunc(p.replicas, c.isLeaving) ||

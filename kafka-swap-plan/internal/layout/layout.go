@@ -13,6 +13,8 @@ type Broker struct {
 	assign.Broker
 	Leaving bool // must end up holding nothing
 	Demoted bool // must end up leading nothing
+	// Successor is the broker named to replace it.
+	Successor assign.Optional[assign.BrokerID]
 }
 
 // Goals is what to achieve besides emptying and demoting brokers.
@@ -20,6 +22,8 @@ type Goals struct {
 	Replicas, Leaders, Bytes bool
 	Topics                   bool // keep each topic even too; only with Replicas and Bytes
 	FixRacks                 bool
+	IgnoreRacks              bool    // a lost rack is accepted, and a balance repairs none
+	Partial                  bool    // the partitions are only some of the cluster's
 	ReplicationFactor        int     // 0 keeps each partition's own
 	Tolerance                float64 // for Bytes, as a fraction of the mean
 	MaxMoves                 int     // 0 is no limit
@@ -28,6 +32,9 @@ type Goals struct {
 
 // Rebalances reports whether replicas may move for the sake of balance alone.
 func (g Goals) Rebalances() bool { return g.Replicas || g.Bytes }
+
+// FixesRacks reports whether each partition is to cover as many racks as it can.
+func (g Goals) FixesRacks() bool { return g.FixRacks || g.Rebalances() && !g.IgnoreRacks }
 
 // Budgeted reports whether there is a limit on what may move.
 func (g Goals) Budgeted() bool { return g.MaxMoves > 0 || g.MaxBytes > 0 }
@@ -44,6 +51,7 @@ type Outcome struct {
 	LeftOut   []assign.TopicPartition // leaderless, though a goal concerns them
 	Obstacles []string                // what stands in the way of a goal
 	Postponed int                     // moves that the budget did not cover
+	Unmet     bool                    // the bytes stay outside the tolerance
 	// Lower bounds on what meeting the goals takes, whatever the budget.
 	FewestMoves assign.Optional[int]
 	FewestBytes assign.Optional[int64]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/command"
@@ -45,8 +46,9 @@ func (c *cluster) partitionsWhere(test func(*partition) bool) []assign.TopicPart
 // explainPlacement says what keeps the whole plan, before any budget, from its goals.
 func (c *cluster) explainPlacement() {
 	c.explainClosedBrokers()
-	if c.goals.FixRacks || c.goals.Rebalances() {
-		c.explainRacks()
+	c.explainRacks()
+	if c.goals.Rebalances() {
+		c.explainPins()
 	}
 	if c.goals.Replicas {
 		c.explainCounts()
@@ -67,15 +69,39 @@ func (c *cluster) explainClosedBrokers() {
 	if !places && len(c.brokersWhere(c.isLeaving)) == 0 {
 		return
 	}
-	rackless := c.brokersWhere(func(b int) bool { return !c.brokers[b].open && !c.brokers[b].Down && !c.isLeaving(b) })
+	rackless := c.brokersWhere(func(b int) bool {
+		return !c.brokers[b].open && !c.brokers[b].Down && !c.isLeaving(b) && !c.receives(b)
+	})
 	if len(rackless) > 0 {
 		c.obstaclef("passed over %s: with no rack known, a move there could cost a partition a rack; "+
-			"give --rack %d=RACK, or --disable-rack-aware", NameBrokers(rackless), rackless[0])
+			"give --rack %d=RACK", NameBrokers(rackless), rackless[0])
 	}
 	down := c.brokersWhere(func(b int) bool { return c.brokers[b].Down && !c.isLeaving(b) })
 	if len(down) > 0 && c.goals.Rebalances() {
 		c.obstaclef("passed over %s, marked down; use --drain for one that will not return", NameBrokers(down))
 	}
+}
+
+func (c *cluster) receives(b int) bool {
+	return slices.ContainsFunc(c.partitions, func(p partition) bool { return slices.Contains(p.replicas, b) && !slices.Contains(p.origin, b) })
+}
+
+func (c *cluster) explainPins() {
+	if pinned := c.partitionsWhere(func(p *partition) bool { return p.movable && p.pinned != nobody }); len(pinned) > 0 {
+		c.obstaclef("a replica in sync stays in place for %s with another that lags, so planning again may balance further: %s",
+			command.Plural(len(pinned), "partition"), assign.Some(pinned))
+	}
+}
+
+// deadRacks names the racks that have a broker down and none that can receive.
+func (c *cluster) deadRacks() []string {
+	var names []string
+	for _, b := range c.brokers {
+		if b.Down && b.Rack != "" && len(c.racks[b.rack]) == 0 {
+			names = append(names, b.Rack)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func (c *cluster) explainRacks() {
@@ -85,8 +111,15 @@ func (c *cluster) explainRacks() {
 		}
 		return
 	}
-	crowded := c.partitionsWhere(func(p *partition) bool { return p.movable && p.racks < len(p.replicas) })
-	if len(crowded) > 0 {
+	crowded := c.partitionsWhere(func(p *partition) bool {
+		return p.movable && p.racks < len(p.replicas) && (c.goals.FixesRacks() || missing(p.replicas, p.given) > 0)
+	})
+	switch dead := c.deadRacks(); {
+	case len(crowded) == 0:
+	case len(dead) > 0:
+		c.obstaclef("no broker is live in rack %s, so replicas of %s must share a rack: %s",
+			strings.Join(dead, " or "), command.Plural(len(crowded), "partition"), assign.Some(crowded))
+	case c.goals.FixesRacks():
 		c.obstaclef("there are more replicas than racks for %s, so some must share one: %s",
 			command.Plural(len(crowded), "partition"), assign.Some(crowded))
 	}
@@ -95,6 +128,8 @@ func (c *cluster) explainRacks() {
 // restraint names what, besides racks and sizes, limits the moves, or is empty.
 func (c *cluster) restraint() string {
 	switch {
+	case c.goals.Partial:
+		return "the input is only part of the cluster"
 	case slices.ContainsFunc(c.topics, func(t topic) bool { return !t.inScope }):
 		return "only the chosen topics may change"
 	case len(c.outcome.LeftOut) > 0:
@@ -115,10 +150,18 @@ func extent(loads, brokers []int) (least, most int) {
 
 const unevenRacks = "the racks are uneven, and each partition must stay spread over them"
 
+// claim holds only where the whole cluster was seen.
+func (c *cluster) claim(best string) string {
+	if c.goals.Partial {
+		return " of those shown"
+	}
+	return ", " + best
+}
+
 func (c *cluster) explainCounts() {
 	if least, most := extent(c.counts, c.openBrokers()); most-least > 1 {
-		c.obstaclef("brokers will hold %s to %s replicas, the best balance possible: %s",
-			command.FormatNumber(least), command.FormatNumber(most), cmp.Or(c.restraint(), unevenRacks))
+		c.obstaclef("brokers will hold %s to %s replicas%s: %s",
+			command.FormatNumber(least), command.FormatNumber(most), c.claim("the best balance possible"), cmp.Or(c.restraint(), unevenRacks))
 	}
 }
 
@@ -140,6 +183,7 @@ func (c *cluster) explainBytes() {
 	if len(outside) == 0 {
 		return
 	}
+	c.outcome.Unmet = true
 	largest := 0
 	for i := range c.partitions {
 		if c.partitions[i].size > c.partitions[largest].size {
@@ -174,7 +218,7 @@ func (c *cluster) explainLeaders() {
 			command.Plural(len(stuck), "partition"), assign.Some(stuck))
 	}
 	if least, most := extent(c.leads, c.leadingBrokers()); c.goals.Leaders && most-least > 1 && c.outcome.Postponed == 0 {
-		c.obstaclef("brokers will lead %s to %s partitions, the best that reordering can reach: %s", command.FormatNumber(least),
-			command.FormatNumber(most), cmp.Or(c.restraint(), "a broker can lead only partitions that it holds"))
+		c.obstaclef("brokers will lead %s to %s partitions%s: %s", command.FormatNumber(least), command.FormatNumber(most),
+			c.claim("the best that reordering can reach"), cmp.Or(c.restraint(), "a broker can lead only partitions that it holds"))
 	}
 }

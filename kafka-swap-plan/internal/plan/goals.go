@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
@@ -40,7 +41,7 @@ func (p *planner) admitGoals() error {
 }
 
 func (p *planner) willBeMember(id assign.BrokerID) bool {
-	return p.brokers.get(id).member ||
+	return p.brokers.get(id).seen() ||
 		slices.ContainsFunc(p.Add, func(b assign.Broker) bool { return b.ID == id }) ||
 		slices.ContainsFunc(p.Replace, func(pair Replacement) bool { return pair.Target == id })
 }
@@ -61,17 +62,21 @@ func (p *planner) meetGoals() error {
 		p.FewestMoves = outcome.FewestMoves
 	}
 	for _, change := range outcome.Changes {
-		partition := &p.Document.Partitions[change.Index]
-		before := partition.Replicas
-		if p.Budgeted() && p.racks.narrows(before, change.Replicas) {
+		if p.unjudged[change.Index] == nil {
+			p.unjudged[change.Index] = p.Document.Partitions[change.Index].Replicas
+		}
+		p.change(change.Index, change.Replicas)
+	}
+	for _, i := range slices.Sorted(maps.Keys(p.unjudged)) {
+		partition, before := &p.Document.Partitions[i], p.unjudged[i]
+		if p.Budgeted() && p.racks.narrows(before, partition.Replicas) {
 			before = origin(partition) // an earlier gain may have been postponed
 		}
-		p.racks.record(partition.TopicPartition, before, change.Replicas)
-		p.change(change.Index, change.Replicas)
+		p.racks.record(partition.TopicPartition, before, partition.Replicas)
 	}
 	p.skipped = append(p.skipped, outcome.LeftOut...)
 	p.Warnings = append(p.Warnings, outcome.Obstacles...)
-	p.FewestBytes = outcome.FewestBytes
+	p.FewestBytes, p.Unmet = outcome.FewestBytes, outcome.Unmet
 	if outcome.Postponed > 0 {
 		p.WorkRemains = true
 		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))
@@ -101,9 +106,8 @@ func (p *planner) layoutBrokers() []layout.Broker {
 			Leaving: p.empties(member.ID) || emptied,
 			Demoted: slices.Contains(p.Demote, member.ID),
 		}
-		if p.IgnoreRacks {
-			broker.Rack = ""
-		}
+		broker.Successor.Value, broker.Successor.Known = p.targetOf(member.ID)
+		broker.Down = broker.Down || member.silent
 		brokers = append(brokers, broker)
 	}
 	return brokers
@@ -111,6 +115,11 @@ func (p *planner) layoutBrokers() []layout.Broker {
 
 // advise says what a finished plan leaves to the operator.
 func (p *planner) advise() {
+	if p.Partial && (p.placesReplicas() || p.Leaders) {
+		p.warnf("the input is only part of the cluster, so the plan counts only the load it was shown,\n" +
+			"and a broker shown as empty may hold more. Give the whole assignment, and narrow here with --topic.")
+	}
+	p.adviseOnMovesInFlight()
 	if p.Cost.Drops > 0 && !p.Rollback {
 		p.warnf("check min.insync.replicas: with fewer replicas than that, writes with acks=all fail")
 	}

@@ -22,6 +22,7 @@ type Result struct {
 	FewestBytes assign.Optional[int64]
 	Warnings    []string
 	WorkRemains bool
+	Unmet       bool // the plan stops short of a balance of bytes
 }
 
 // planner edits the document in place, so that a small change to a huge
@@ -33,12 +34,14 @@ type planner struct {
 	racks   rackAudit
 	changed []int // the partitions that have a "from"
 	skipped []assign.TopicPartition
+	// unjudged holds, by partition, the list from before a replacement whose racks a later goal may repair.
+	unjudged map[int][]assign.BrokerID
 }
 
 // Make plans what a valid request asks. It consumes doc, which must be sorted.
 func Make(doc *assign.Document, request Request) (*Result, error) {
 	p := &planner{Request: request, Result: Result{Document: doc}, brokers: newRoster(doc.Brokers)}
-	p.racks.brokers = p.brokers
+	p.racks.brokers, p.Partial, p.unjudged = p.brokers, doc.Partial, map[int][]assign.BrokerID{}
 	if err := errors.Join(p.brokers.supplyRacks(slices.Concat(p.Racks, p.Add)), p.checkScope(doc)); err != nil {
 		return nil, err
 	}
@@ -51,6 +54,8 @@ func Make(doc *assign.Document, request Request) (*Result, error) {
 	if err := p.admitGoals(); err != nil {
 		return nil, err
 	}
+	p.doubtSilentBrokers()
+	p.doubtSuppliedRacks()
 	if err := p.replace(affected); err != nil {
 		return nil, err
 	}
@@ -174,5 +179,5 @@ func (p *planner) trimDocument() {
 			kept = append(kept, partition)
 		}
 	}
-	doc.Partitions, doc.Brokers, doc.ChangesOnly = kept, nil, true
+	doc.Partitions, doc.Brokers, doc.ChangesOnly, doc.Partial = kept, nil, true, false
 }

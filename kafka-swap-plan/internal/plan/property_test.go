@@ -129,9 +129,14 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 	})
 }
 
+func offline(doc *assign.Document, p *assign.Partition) bool {
+	live := func(id assign.BrokerID) bool { return !doc.Brokers[id-1].Down }
+	return p.Leaderless() || p.Leader.Known && !live(p.Leader.Value) || !slices.ContainsFunc(p.Replicas, live)
+}
+
 func checkSafety(t *rapid.T, doc *assign.Document, request *Request, was *assign.Partition, now []assign.BrokerID) {
 	fail := func(fault string) { t.Fatalf("%s, from %v to %v: %s", was.TopicPartition, was.Replicas, now, fault) }
-	if (was.Leaderless() || !request.inScope(was.Topic)) && !slices.Equal(now, was.Replicas) {
+	if (offline(doc, was) || !request.inScope(was.Topic)) && !slices.Equal(now, was.Replicas) {
 		fail("it must not change")
 	}
 	if request.ReplicationFactor == 0 && len(now) != len(was.Replicas) {
@@ -155,7 +160,7 @@ func checkSafety(t *rapid.T, doc *assign.Document, request *Request, was *assign
 
 func checkGoals(t *rapid.T, doc *assign.Document, request *Request, was *assign.Partition, now []assign.BrokerID) {
 	fail := func(fault string) { t.Fatalf("%s, from %v to %v: %s", was.TopicPartition, was.Replicas, now, fault) }
-	if was.Leaderless() || !request.inScope(was.Topic) {
+	if offline(doc, was) || !request.inScope(was.Topic) {
 		return
 	}
 	if slices.ContainsFunc(now, request.empties) {
@@ -191,6 +196,28 @@ func TestPlanningAgainFindsNothing(t *testing.T) {
 		if again := mustMake(t, applied(t, doc, result.Document), request); again.Cost.Partitions > 0 {
 			t.Fatalf("%+v\nfirst:\n%s\nthen:\n%s", request, text(t, result.Document), text(t, again.Document))
 		}
+	})
+}
+
+func TestRunsWithABudgetComeToAnEnd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		doc := drawCluster(t, rapid.StringMatching(`-{3,7}|[abc]{3,8}|[abc-]{4,8}`).Draw(t, "racks"), 12)
+		request := drawRequest(t, doc)
+		if chance(t, 2, "plain replacements") {
+			request.Replace, request.Drain = []Replacement{{1, 21}, {2, 20}}, nil
+		}
+		request.MaxMoves = rapid.IntRange(1, 3).Draw(t, "nightly moves")
+		if _, err := Make(reread(t, doc), request); err != nil {
+			return
+		}
+		for range 100 {
+			result := mustMake(t, doc, request)
+			if result.Cost.Partitions == 0 {
+				return
+			}
+			doc = applied(t, doc, result.Document)
+		}
+		t.Fatalf("%+v still finds work in\n%s", request, text(t, doc))
 	})
 }
 

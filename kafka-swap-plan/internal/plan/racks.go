@@ -48,6 +48,12 @@ func (a *rackAudit) narrows(before, after []assign.BrokerID) bool {
 	return now.racks+now.moving < was.racks && now.racks+now.unknown < len(after)
 }
 
+// mayNarrow reports whether after is on fewer racks, unless an unknown rack was shared already.
+func (a *rackAudit) mayNarrow(before, after []assign.BrokerID) bool {
+	was, now := a.span(before, after), a.span(after, before)
+	return was.moving+now.moving > 0 && now.racks+now.unknown < min(was.racks+was.unknown, len(after))
+}
+
 func (a *rackAudit) sameRack(x, y assign.BrokerID) bool {
 	rack := a.brokers.get(x).Rack
 	return x == y || rack != "" && rack == a.brokers.get(y).Rack
@@ -65,7 +71,7 @@ func (a *rackAudit) record(name assign.TopicPartition, before, after []assign.Br
 	if was.moving+now.moving == 0 {
 		return
 	}
-	if now.racks+now.unknown < min(was.racks+was.unknown, len(after)) {
+	if a.mayNarrow(before, after) {
 		a.doubtful = append(a.doubtful, name)
 	}
 	for _, list := range [][]assign.BrokerID{before, after} {
@@ -99,4 +105,23 @@ func (p *planner) judgeRacks() error {
 			command.Plural(len(audit.doubtful), "partition"), assign.Some(audit.doubtful))
 	}
 	return nil
+}
+
+// doubtSuppliedRacks warns of what is likely a slip in --rack or --add.
+func (p *planner) doubtSuppliedRacks() {
+	var listed []string
+	for _, broker := range p.Document.Brokers {
+		if broker.Rack != "" {
+			listed = append(listed, broker.Rack)
+		}
+	}
+	listed = slices.Compact(slices.Sorted(slices.Values(listed)))
+	for _, given := range slices.Concat(p.Racks, p.Add) {
+		switch {
+		case !p.willBeMember(given.ID):
+			p.warnf("--rack names broker %d, found nowhere in the input; a new broker needs --add", given.ID)
+		case given.Rack != "" && len(listed) > 0 && !slices.Contains(listed, given.Rack):
+			p.warnf("rack %q of broker %d counts as a new rack; the input has %s", given.Rack, given.ID, assign.Some(listed))
+		}
+	}
 }

@@ -28,7 +28,11 @@ func (p *planner) replace(affected []int) error {
 			doubled, twice = append(doubled, partition.TopicPartition), append(twice, id)
 			continue
 		}
-		p.racks.record(partition.TopicPartition, partition.Replicas, replicas)
+		if p.FixesRacks() {
+			p.unjudged[i] = partition.Replicas
+		} else {
+			p.racks.record(partition.TopicPartition, partition.Replicas, replicas)
+		}
 		p.change(i, replicas)
 	}
 	if len(doubled) == 0 {
@@ -42,7 +46,7 @@ func (p *planner) replace(affected []int) error {
 func (p *planner) admitReplacements() error {
 	var missing, down, joining []assign.BrokerID
 	for _, pair := range p.Replace {
-		if !p.brokers.get(pair.Source).member {
+		if !p.brokers.get(pair.Source).seen() {
 			missing = append(missing, pair.Source)
 		}
 	}
@@ -51,9 +55,10 @@ func (p *planner) admitReplacements() error {
 		switch {
 		case target.Down:
 			down = append(down, target.ID)
-		case !target.member:
-			joining, target.member = append(joining, target.ID), true
+		case !target.seen():
+			joining = append(joining, target.ID)
 		}
+		target.member = true
 	}
 	switch {
 	case len(missing) > 0:
@@ -96,7 +101,21 @@ func (p *planner) replaced(replicas []assign.BrokerID) []assign.BrokerID {
 
 func (p *planner) fits(before, after []assign.BrokerID) bool {
 	_, doubled := repeated(after)
-	return !doubled && (p.IgnoreRacks || !p.racks.narrows(before, after))
+	if doubled || p.IgnoreRacks {
+		return !doubled
+	}
+	return !p.racks.narrows(before, after) && (!p.racks.mayNarrow(before, after) || !p.hasFreeRack(after))
+}
+
+// hasFreeRack reports whether a drain could use a rack that the list lacks.
+func (p *planner) hasFreeRack(list []assign.BrokerID) bool {
+	for _, b := range p.brokers.byID {
+		shares := func(id assign.BrokerID) bool { return p.racks.sameRack(b.ID, id) }
+		if b.Rack != "" && !b.Down && !b.silent && p.willBeMember(b.ID) && !p.empties(b.ID) && !slices.ContainsFunc(list, shares) {
+			return true
+		}
+	}
+	return false
 }
 
 func repeated(ids []assign.BrokerID) (id assign.BrokerID, found bool) {

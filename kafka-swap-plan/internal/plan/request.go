@@ -23,7 +23,6 @@ type Request struct {
 
 	Add           []assign.Broker
 	Racks         []assign.Broker // racks that the input lacks
-	IgnoreRacks   bool
 	OnlyTopics    []string
 	TopicRegex    *regexp.Regexp
 	KeepUnchanged bool
@@ -37,7 +36,7 @@ func (r *Request) Validate() error {
 	switch {
 	case r.Rollback && (len(r.Replace) > 0 || r.needsLayout()):
 		return errors.New("--rollback takes no other goal and no budget")
-	case len(r.Add) > 0 && !r.placesReplicas():
+	case len(r.Add) > 0 && !r.placesReplicas() && !r.Leaders:
 		return errors.New("--add needs a goal that places replicas, such as --balance replicas")
 	case !r.Rollback && len(r.Replace) == 0 && !r.hasClusterGoal():
 		return errors.New("no goal: give --replace, --drain, --balance, --replication-factor, --demote, --fix-racks or --rollback")
@@ -52,6 +51,9 @@ func (r *Request) Validate() error {
 			return fmt.Errorf("--replace %d=%d replaces a broker with itself", pair.Source, pair.Target)
 		case first != pair.Target:
 			return fmt.Errorf("--replace gives broker %d two replacements, %d and %d", pair.Source, first, pair.Target)
+		case r.Budgeted() && slices.ContainsFunc(r.Replace, func(other Replacement) bool { return other.Source == pair.Target }):
+			return fmt.Errorf("broker %d is both replaced and a replacement, so each run with a budget would move what the last one brought; "+
+				"plan without a budget", pair.Target)
 		case slices.Contains(r.Drain, pair.Target):
 			return fmt.Errorf("broker %d cannot be both a replacement and drained", pair.Target)
 		}

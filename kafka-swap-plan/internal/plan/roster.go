@@ -15,8 +15,13 @@ type Broker struct {
 
 	member     bool // in the input or joining; a --rack alone does not make one
 	replaced   bool
-	leaderless int // replicas of partitions with no leader
+	leaderless int  // replicas of partitions with no leader
+	departing  int  // partitions in mid-move that it still serves, but is no longer a replica of
+	silent     bool // taken to be down, although nothing marks it so
 }
+
+// seen reports whether the input shows the broker at all.
+func (b *Broker) seen() bool { return b.member || b.departing > 0 }
 
 // Load is what one broker holds. Leaders are preferred leaders.
 type Load struct {
@@ -83,7 +88,9 @@ func (r *roster) listing(keep func(*Broker) bool) []assign.Broker {
 	var listing []assign.Broker
 	for _, broker := range r.members() {
 		if keep(broker) {
-			listing = append(listing, broker.Broker)
+			listed := broker.Broker
+			listed.Down = listed.Down || broker.silent // a list of brokers vouches for the others
+			listing = append(listing, listed)
 		}
 	}
 	return listing

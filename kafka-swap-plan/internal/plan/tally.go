@@ -23,8 +23,15 @@ func (p *planner) takeCensus() (affected []int) {
 	for _, pair := range p.Replace {
 		p.brokers.get(pair.Source).replaced = true
 	}
+	anyDown := slices.ContainsFunc(p.Document.Brokers, func(b assign.Broker) bool { return b.Down })
 	for i := range p.Document.Partitions {
 		partition := &p.Document.Partitions[i]
+		if partition.ISR != nil && len(partition.ISR) == 0 || anyDown && p.leaderIsDown(partition) {
+			partition.Leader = assign.Known(assign.NoLeader)
+		}
+		for _, id := range departing(partition) {
+			p.brokers.get(id).departing++
+		}
 		replaced := false
 		for slot, id := range origin(partition) {
 			broker := p.brokers.get(id)

@@ -20,7 +20,12 @@ func Of(result *plan.Result) string {
 
 func describeBound(result *plan.Result) string {
 	moves, bytes, cost := result.FewestMoves.Value, result.FewestBytes.Value, result.Cost
+	short := result.WorkRemains || result.Unmet
 	switch {
+	case bytes > 0 && (short || cost.Bytes < bytes):
+		return fmt.Sprintf("\nMeeting the goals would take at least %s.", command.FormatSize(bytes))
+	case moves > 0 && short:
+		return fmt.Sprintf("\nMeeting the goals would take at least %s.", command.Plural(moves, "move"))
 	case bytes > 0:
 		return fmt.Sprintf("\nLower bound for the goals: %s. This plan moves %.3f times that.",
 			command.FormatSize(bytes), float64(cost.Bytes)/float64(bytes))
