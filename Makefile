@@ -24,7 +24,7 @@ e2e:
 	go test -trimpath -tags e2e -count 1 -timeout 25m -v ./test/e2e
 
 bench:
-	go test -trimpath -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test/bench
+	go test -trimpath -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -v -timeout 60m ./test/bench
 
 # Each module must also stand alone, as a release builds it.
 lint:

@@ -30,6 +30,11 @@ func (j *job) cancelPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A deleted topic has nothing to cancel, but one that cannot be seen may.
+	maps.DeleteFunc(state.Absent, func(_ string, err error) bool { return errors.Is(err, cluster.ErrUnknownTopic) })
+	if err := state.Absent.Err(); err != nil {
+		return fmt.Errorf("nothing was cancelled: topic %w", err)
+	}
 	lines, err := j.withOrigins(state)
 	if err != nil {
 		return err

@@ -19,13 +19,8 @@ func (j *job) followCatchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var withoutISR []assign.TopicPartition
-	for i := range state.Partitions {
-		if p := &state.Partitions[i]; len(p.ISR) == 0 {
-			withoutISR = append(withoutISR, p.TopicPartition)
-		}
-	}
-	eligible, err := j.cluster.EligibleLeaders(ctx, withoutISR)
+	_ = j.cluster.RecallISRs(ctx, state, state.WithoutISR()) // without them, every replica counts as the last
+	eligible, err := j.cluster.EligibleLeaders(ctx, state.WithoutISR())
 	if err != nil {
 		return err
 	}

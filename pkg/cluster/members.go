@@ -21,3 +21,13 @@ func (s *State) CheckBrokers(ids []assign.BrokerID) error {
 func (s *State) Serves(p *Partition, id assign.BrokerID) bool {
 	return s.Live(id) && !slices.Contains(p.Offline, id)
 }
+
+// WithoutISR lists the partitions for which the broker shows no in-sync replica.
+func (s *State) WithoutISR() (partitions []assign.TopicPartition) {
+	for i := range s.Partitions {
+		if len(s.Partitions[i].ISR) == 0 {
+			partitions = append(partitions, s.Partitions[i].TopicPartition)
+		}
+	}
+	return partitions
+}

@@ -33,7 +33,7 @@ func (c *Cluster) Snapshot(ctx context.Context, topics Topics, withSizes bool) (
 			return nil, err
 		}
 	}
-	document := state.document(c.ID())
+	document := state.document(c.ID(), c.RecallISRs(ctx, state, state.WithoutISR()) == nil)
 	fenced, err := c.FencedBrokers(ctx)
 	if err != nil && !errors.Is(err, ErrUnsupported) {
 		c.config.Warnf("the racks of dead brokers are unknown: %v", err)
@@ -131,13 +131,16 @@ func (s *State) Names() []assign.TopicPartition {
 	return names
 }
 
-func (s *State) document(clusterID string) *assign.Document {
+// document leaves an empty ISR unknown unless it can be believed.
+func (s *State) document(clusterID string, trustEmptyISR bool) *assign.Document {
 	document := &assign.Document{ClusterID: clusterID, Partitions: make([]assign.Partition, len(s.Partitions))}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		document.Partitions[i] = assign.Partition{TopicPartition: p.TopicPartition, Replicas: p.Target(), Leader: assign.Known(p.Leader), ISR: p.ISR}
-		if p.ISR == nil {
+		if len(p.ISR) == 0 && trustEmptyISR {
 			document.Partitions[i].ISR = []assign.BrokerID{}
+		} else if len(p.ISR) == 0 {
+			document.Partitions[i].ISR = nil
 		}
 	}
 	return document

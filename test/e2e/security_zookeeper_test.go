@@ -89,7 +89,7 @@ func testNewNodesStaySecured(t *testing.T, k *harness.Kafka) {
 	noLeak(t, apply("wrong-"+secretMark).Wait()).Exits(1).StderrHas("zookeeper.digest.password is wrong")
 
 	k.ProduceRecords("orders", 0, harness.Records{Count: 1000, Size: 10_000})
-	for _, config := range []string{"/config/topics/orders", "/config/brokers", "/config/changes"} {
+	for _, config := range []string{"/config/topics", "/config/topics/orders", "/config/brokers", "/config/changes"} {
 		orFatal(super.SetACL(config, zk.WorldACL(zk.PermAll), -1))(t) // the harness throttles anonymously
 	}
 	k.Throttle(1, "orders")

@@ -127,7 +127,10 @@ func TestSnapshotWithADeadBrokerBesideBrokerZero(t *testing.T) {
 		k.WaitISR("orders", 0, 1)
 		k.WaitISR("orders", 1, 0)
 		k.WaitLeader("solo", 0, -1)
-		lastISR := fmt.Sprint(k.Partition("solo", 0).ISR) // empty on Kafka 4
+		lastISR := "[3]"
+		if k.Generation == sandbox.Kafka4 { // it becomes an eligible leader replica instead
+			lastISR = "[]"
+		}
 
 		doc := printedBy(t, k.Run("kafka-assign-gen", "--topic", "orders", "--topic", "solo").OK())
 		doc.wantBrokers(t, assign.Broker{ID: 0}, assign.Broker{ID: 1}, assign.Broker{ID: 2}, assign.Broker{ID: 3, Down: true}, assign.Broker{ID: 9})
