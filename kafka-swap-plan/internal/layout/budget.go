@@ -27,6 +27,7 @@ type earlier struct {
 // pending is a partition that has yet to reach its place in the whole plan.
 type pending struct {
 	*partition
+	index  int
 	target []int
 	next   step // as last looked at
 }
@@ -57,7 +58,7 @@ func (c *cluster) keepToBudget() {
 	for i := range c.partitions {
 		p := &c.partitions[i]
 		if p.movable && missing(p.replicas, p.origin) > 0 {
-			queue = append(queue, &pending{partition: p, target: slices.Clone(p.replicas)})
+			queue = append(queue, &pending{partition: p, index: i, target: slices.Clone(p.replicas)})
 			c.place(p, p.origin)
 		}
 	}
@@ -71,6 +72,13 @@ func (c *cluster) keepToBudget() {
 	for _, p := range queue {
 		if missing(p.replicas, p.origin) == 0 {
 			p.given = p.origin // so that it is not reordered either
+		}
+		if missing(p.target, p.replicas) > 0 {
+			later := Change{Index: p.index}
+			for _, broker := range p.target {
+				later.Replicas = append(later.Replicas, c.brokers[broker].ID)
+			}
+			c.outcome.Later = append(c.outcome.Later, later)
 		}
 	}
 }

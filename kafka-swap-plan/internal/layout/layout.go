@@ -48,6 +48,7 @@ type Change struct {
 // Outcome is the best layout found.
 type Outcome struct {
 	Changes   []Change
+	Later     []Change                // where the budget stops short: the brokers that the whole plan gives, in any order
 	LeftOut   []assign.TopicPartition // leaderless, though a goal concerns them
 	Obstacles []string                // what stands in the way of a goal
 	Postponed int                     // moves that the budget did not cover

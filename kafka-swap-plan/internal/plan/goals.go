@@ -61,6 +61,26 @@ func (p *planner) meetGoals() error {
 	if len(p.changed) == 0 || p.ReplicationFactor == 0 {
 		p.FewestMoves = outcome.FewestMoves
 	}
+	p.adopt(outcome)
+	p.skipped = append(p.skipped, outcome.LeftOut...)
+	p.Warnings = append(p.Warnings, outcome.Obstacles...)
+	p.FewestBytes, p.Unmet = outcome.FewestBytes, outcome.Unmet
+	if outcome.Postponed > 0 {
+		p.WorkRemains = true
+		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))
+	}
+	return nil
+}
+
+// adopt makes the changes and has their racks checked. What a budget postpones
+// is checked too, so that work is not begun which a later run would refuse.
+func (p *planner) adopt(outcome *layout.Outcome) {
+	for _, later := range outcome.Later {
+		partition := &p.Document.Partitions[later.Index]
+		if !p.IgnoreRacks && p.racks.narrows(origin(partition), later.Replicas) {
+			p.racks.narrowed = append(p.racks.narrowed, partition.TopicPartition)
+		}
+	}
 	for _, change := range outcome.Changes {
 		if p.unjudged[change.Index] == nil {
 			p.unjudged[change.Index] = p.Document.Partitions[change.Index].Replicas
@@ -74,14 +94,6 @@ func (p *planner) meetGoals() error {
 		}
 		p.racks.record(partition.TopicPartition, before, partition.Replicas)
 	}
-	p.skipped = append(p.skipped, outcome.LeftOut...)
-	p.Warnings = append(p.Warnings, outcome.Obstacles...)
-	p.FewestBytes, p.Unmet = outcome.FewestBytes, outcome.Unmet
-	if outcome.Postponed > 0 {
-		p.WorkRemains = true
-		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))
-	}
-	return nil
 }
 
 // layoutBrokers also counts as leaving a broker that an earlier run emptied,

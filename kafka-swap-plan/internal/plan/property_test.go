@@ -211,7 +211,10 @@ func TestRunsWithABudgetComeToAnEnd(t *testing.T) {
 			return
 		}
 		for range 100 {
-			result := mustMake(t, doc, request)
+			result, err := Make(reread(t, doc), request)
+			if err != nil {
+				t.Fatalf("%+v: a later run is refused: %v\n%s", request, err, text(t, doc))
+			}
 			if result.Cost.Partitions == 0 {
 				return
 			}

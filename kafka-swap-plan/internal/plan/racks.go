@@ -88,6 +88,8 @@ func (a *rackAudit) record(name assign.TopicPartition, before, after []assign.Br
 func (p *planner) judgeRacks() error {
 	audit := &p.racks
 	if len(audit.narrowed) > 0 {
+		slices.SortFunc(audit.narrowed, assign.TopicPartition.Compare)
+		audit.narrowed = slices.Compact(audit.narrowed)
 		loss := fmt.Sprintf("%s would be on fewer racks than before: %s",
 			command.Plural(len(audit.narrowed), "partition"), assign.Some(audit.narrowed))
 		if !p.IgnoreRacks {
