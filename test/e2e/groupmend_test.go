@@ -122,6 +122,8 @@ func TestGroupOutage(t *testing.T) {
 			"offsets.topic.num.partitions":     "4",
 			"offsets.topic.replication.factor": "1",
 			"allow.everyone.if.no.acl.found":   "true",
+			// KRaft may register the new disk only after the broker is back, and then waits for its sweep.
+			"unclean.leader.election.interval.ms": "500",
 			"authorizer.class.name": map[sandbox.Generation]string{
 				sandbox.Kafka2: "kafka.security.auth.SimpleAclAuthorizer",
 				sandbox.Kafka3: "kafka.security.authorizer.AclAuthorizer",
