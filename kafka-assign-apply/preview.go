@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -72,7 +73,8 @@ func (j *job) endPreview(kind string, report previewReport, workRemains bool) er
 func (j *job) movesTable(s *survey) *command.Table {
 	table := command.NewTable("PARTITION", "FROM", "TO", "TO COPY", "NOTE")
 	table.Limit = shownRows
-	for _, move := range slices.Concat(s.running, s.waiting, s.reorders) {
+	largestFirst := slices.SortedStableFunc(slices.Values(s.waiting), func(a, b schedule.Move) int { return cmp.Compare(b.Bytes(), a.Bytes()) })
+	for _, move := range slices.Concat(s.running, largestFirst, s.reorders) {
 		if table.Len() >= shownRows {
 			table.Add() // only counted
 			continue

@@ -16,7 +16,8 @@ func outageTable(rows []row, limit int) string {
 	slices.SortStableFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.prospect(), b.prospect()),
 			cmp.Compare(b.lostAtLeast(b.chosen).Value, a.lostAtLeast(a.chosen).Value),
-			cmp.Compare(b.difference(b.chosen).Value, a.difference(a.chosen).Value))
+			cmp.Compare(b.difference(b.chosen).Value, a.difference(a.chosen).Value),
+			cmp.Compare(b.chosenEnd(), a.chosenEnd())) // or empty internal partitions would fill the screen
 	})
 	hidden := max(0, len(rows)-limit)
 	var text string
@@ -40,6 +41,13 @@ func outageTable(rows []row, limit int) string {
 		text += "\n... and " + command.FormatNumber(hidden) + " more"
 	}
 	return text
+}
+
+func (r row) chosenEnd() int64 {
+	if r.chosen == nil {
+		return 0
+	}
+	return r.chosen.End
 }
 
 // survivorsCell puts the chosen one first, where clipping spares it.

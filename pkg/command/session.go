@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -45,7 +46,28 @@ func (s *Session) Printf(format string, args ...any) {
 	text := strings.TrimSuffix(fmt.Sprintf(format, args...), "\n")
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	fmt.Fprintln(s.messages, Printable(text))
+	fmt.Fprintln(s.messages, foldSentences(Printable(text), terminalWidth()))
+}
+
+// terminalWidth is unlimited unless messages go to a terminal.
+func terminalWidth() int {
+	width, _, err := term.GetSize(int(os.Stderr.Fd()))
+	if err != nil || width == 0 {
+		return math.MaxInt
+	}
+	return width
+}
+
+// foldSentences breaks long prose between words. Only a line that ends in a
+// full stop counts as prose, so a command to be pasted stays whole.
+func foldSentences(text string, width int) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if len(line) > width && strings.HasSuffix(line, ".") && !strings.HasPrefix(line, " ") {
+			lines[i] = Wrap(line, "")
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Warnf is Printf for something that may need attention.

@@ -1,14 +1,10 @@
 package command
 
 import (
-	"math"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
-
-	"golang.org/x/term"
 )
 
 // Table is aligned columns for people. Headings are in capitals.
@@ -50,13 +46,7 @@ func (t *Table) String() string {
 
 // PrintTable prints a table. On a terminal too narrow for it, each row becomes
 // a short paragraph, since folded columns cannot be read.
-func (s *Session) PrintTable(t *Table) {
-	width, _, err := term.GetSize(int(os.Stderr.Fd()))
-	if err != nil || width == 0 {
-		width = math.MaxInt
-	}
-	s.Printf("%s", t.fitted(width))
-}
+func (s *Session) PrintTable(t *Table) { s.Printf("%s", t.fitted(terminalWidth())) }
 
 func (t *Table) fitted(width int) string {
 	text := t.String()

@@ -1,6 +1,9 @@
 package command
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestATableFitsItsTerminal(t *testing.T) {
 	table := NewTable("TOPIC", "RETENTION", "TO", "VERDICT")
@@ -15,5 +18,12 @@ func TestATableFitsItsTerminal(t *testing.T) {
 		if got := table.fitted(width); got != want {
 			t.Errorf("at %d columns:\n%s\nwant:\n%s", width, got, want)
 		}
+	}
+}
+
+func TestOnlyProseIsFolded(t *testing.T) {
+	long := strings.Repeat("word ", 16) + "end"
+	if got, want := foldSentences(long+".\n"+long, 80), long[:79]+"\nend.\n"+long; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -204,7 +204,7 @@ func TestSnapshotWithRacksAndAChroot(t *testing.T) {
 		}
 
 		if k.Generation.HasZooKeeper() {
-			snapshotThroughZooKeeper(t, k, viaBrokers.Stdout)
+			snapshotThroughZooKeeper(t, k, k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-assign-gen", "--topic", "orders").OK().Stdout)
 			return
 		}
 		k.Stop(2)

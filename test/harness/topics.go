@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/kafka-pipekit/test/sandbox"
 )
 
 // Assignment is a topic's replica lists, by partition.
@@ -101,6 +103,12 @@ func (k *Kafka) deleteTopics(doomed func(string) bool) error {
 	}
 	return errors.Join(fmt.Errorf("topics %v exist", names), k.administer(func(ctx context.Context, admin *kadm.Client) error {
 		admin.SetTimeoutMillis(2000)
+		if k.Generation == sandbox.Kafka4 {
+			// A broker that replays its metadata log can give a deleted topic's configs to the next of that name.
+			if _, err := admin.AlterTopicConfigsState(ctx, nil, names...); err != nil {
+				return err
+			}
+		}
 		deleted, err := admin.DeleteTopics(ctx, names...)
 		return errors.Join(err, deleted.Error())
 	}))
