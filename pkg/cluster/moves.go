@@ -24,7 +24,7 @@ func (c *Cluster) Describe(ctx context.Context, topics Topics) (*State, error) {
 		return nil, err
 	}
 	if state.MovesUnknown = unknown; unknown != nil {
-		return state, nil
+		return state, nil //nolint:nilerr // the state carries it
 	}
 	after, err := c.Moves(ctx)
 	if err != nil {

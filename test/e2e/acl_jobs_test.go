@@ -30,7 +30,7 @@ func (k *securedKafka) writeGrowthPlan(topic string) {
 func jobsOnAHealthyCluster(t *testing.T, k *securedKafka) []aclJob {
 	grown := func(topic string) { k.WaitReplicas(topic, 0, 1, 2) }
 	// Without the journal, each attempt has to create it.
-	afresh := func(topic string) {
+	afresh := func(string) {
 		if slices.Contains(k.Topics(), "_pipekit_journal") {
 			k.Run("kafka-retention-toggle", "restore", "--all").OK()
 			k.DeleteTopics("_pipekit_journal")

@@ -66,7 +66,7 @@ func TestReplaceFromSavedStockOutput(t *testing.T) {
 		generated := k.Stock("kafka-reassign-partitions.sh", "--generate", "--topics-to-move-json-file", "topics.json", "--broker-list", "0,9")
 		_, proposal, _ := strings.Cut(generated.Stdout, "Proposed partition reassignment configuration")
 		proposed := printedBy(t, harness.Result{Stdout: proposal}).Partitions[0].Replicas
-		printedBy(t, k.WithStdin(generated.Stdout).Run("kafka-assign-gen", "--from", "-").OK()).wantLines(t, fmt.Sprint("pay-0 ", proposed))
+		printedBy(t, k.WithStdin(generated.Stdout).Run("kafka-assign-gen", "--from", "-").OK()).wantLines(t, fmt.Sprint("pay-0 ", proposed, " from [2 3]"))
 
 		failed := k.Pipe("kafka-topics.sh --bootstrap-server " + k.Bootstrap() + " --describe --topic typo 2>&1 | kafka-swap-plan --replace 3=9")
 		if failed.Exits(1).StderrHas("kafka-swap-plan").Stdout != "" {
