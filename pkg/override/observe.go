@@ -39,7 +39,7 @@ func (j *Journal) readValues(ctx context.Context, targets []Target, failures clu
 // returns those that are not.
 func (j *Journal) await(ctx context.Context, targets []Target, patience time.Duration, settled func(Target, value) bool) []Target {
 	giveUp := time.Now().Add(patience)
-	for pause := 5 * time.Millisecond; len(targets) > 0; pause = min(3*pause, 500*time.Millisecond) {
+	for pause := 2 * time.Millisecond; len(targets) > 0; pause = min(pause*3/2, 500*time.Millisecond) {
 		values := j.readValues(ctx, targets, cluster.Failures[Target]{})
 		targets = slices.DeleteFunc(slices.Clone(targets), func(target Target) bool {
 			current, read := values[target]

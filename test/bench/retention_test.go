@@ -25,7 +25,7 @@ func BenchmarkRetention(b *testing.B) {
 	one := "--topic " + topics[0]
 	run := func(line string) func() { return func() { k.Pipe(line).OK() } }
 	measure := func(line string, exit int, before func()) harness.Cost {
-		return k.Measure(harness.Job{Pipeline: []string{line}, Exit: exit, Before: before})
+		return k.Measure(harness.Job{Pipeline: []string{line}, Exit: exit, Before: before, Runs: 11})
 	}
 	stock := func(arguments string) harness.Cost {
 		const script = "kafka-configs.sh --bootstrap-server $KAFKA_BOOTSTRAP_SERVER --entity-type topics --entity-name "
