@@ -12,7 +12,7 @@ import (
 	"example.com/kafka-pipekit/test/sandbox"
 )
 
-// Covers field reports 8 to 10: other runs' throttles, inherited ones, and drift.
+// Covers other runs' throttles, inherited ones, and drift.
 func TestApplyThrottleThroughInterruptions(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		from, to := harness.Assignment{{1, 3}, {1, 3}}, harness.Assignment{{1, 9}, {1, 9}}

@@ -9,7 +9,7 @@ import (
 	"example.com/kafka-pipekit/test/sandbox"
 )
 
-// One death serves field reports 4 to 6, since each restart costs seconds.
+// One death serves a dead target, a dead stayer and a refused cancel, since each restart costs seconds.
 func TestApplyExplainsADeadBroker(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		one := func(ids ...int32) harness.Assignment { return harness.Assignment{ids} }

@@ -65,7 +65,7 @@ func TestPipeline(t *testing.T) {
 	})
 }
 
-// Field report 7: the dead source must not be asked to take a throttle.
+// The dead source must not be asked to take a throttle.
 func TestPipelineWithADeadSourceAndRestarts(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		c := startPipelineCase(t, k, 12, func() {
