@@ -39,7 +39,8 @@ With --execute it keeps a few moves running on each broker until all are done, p
 		Examples: `kafka-assign-apply --throttle 50MB plan.json
 kafka-assign-apply --throttle 50MB --execute plan.json | kafka-elect
 kafka-assign-apply --verify --wait plan.json
-kafka-assign-gen --broker 3 | kafka-assign-apply --catch-up --throttle 50MB --execute`,
+kafka-assign-gen --broker 3 |
+  kafka-assign-apply --catch-up --throttle 50MB --execute`,
 		Flags: append([]command.Flag{
 			command.Switch(&o.execute, "execute", "make the moves, and wait until they are done"),
 			command.Switch(&o.verify, "verify", "exit 0 if done and in sync, 3 if not yet, 1 if a partition is elsewhere"),

@@ -22,7 +22,8 @@ const description = `With no flags, prints the whole current assignment of the c
 const examples = `kafka-assign-gen | kafka-swap-plan --replace 3=9 > assign.json
 kafka-assign-gen --topic-regex 'orders.*' --broker 3
 kafka-assign-gen --from describe.txt --log-dirs log-dirs.txt
-kafka-assign-gen --topic orders --partitions 12 --replication-factor 3 --broker-list 1:a,2:b,3:c`
+kafka-assign-gen --topic orders --partitions 12 --replication-factor 3 \
+  --broker-list 1:a,2:b,3:c`
 
 // request is what the command line asks for.
 type request struct {

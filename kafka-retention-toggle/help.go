@@ -14,7 +14,8 @@ With --execute it holds: it waits for the brokers to delete, passes the plan on,
 const lowerExamples = `kafka-retention-toggle lower --to auto < assign.json
 kafka-retention-toggle lower --to 30m --execute < assign.json |
   kafka-assign-apply --throttle 50MB --execute | kafka-elect
-kafka-retention-toggle lower --to 1h --topic orders --for 4h --detach --execute`
+kafka-retention-toggle lower --to 1h --topic orders --for 4h \
+  --detach --execute`
 
 const restoreDescription = `Puts back each topic's earlier override, or removes the override if it had none. A value that someone else has changed, or a topic that was deleted and recreated, is reported and left alone (exit 3). --all and --expired also clear the throttles of moves that have ended. With nothing to restore it prints nothing.`
 

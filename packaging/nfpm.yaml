@@ -12,6 +12,6 @@ description: |
   leaderless partitions, on ZooKeeper-era clusters and on KRaft.
 contents:
   # As a tree, nfpm keeps links as links and leaves the system's directories unowned.
-  - src: build/package/usr
+  - src: usr
     dst: /usr
     type: tree
