@@ -113,21 +113,9 @@ func (k *Kafka) readConfig(r resource) (agreed Config, err error) {
 		return agreed, err
 	}
 	for _, id := range k.brokersFor(r) {
-		response, err := k.Sandbox.Ask(context.Background(), id, &kmsg.DescribeConfigsRequest{
-			Version: 2, Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: r.kind, ResourceName: r.name}},
-		})
+		config, err := k.configOn(id, r)
 		if err != nil {
 			return nil, err
-		}
-		described := response.(*kmsg.DescribeConfigsResponse).Resources[0]
-		if err := kerr.ErrorForCode(described.ErrorCode); err != nil {
-			return nil, fmt.Errorf("reading the config of %s: %w", r.entity, err)
-		}
-		config := Config{}
-		for _, entry := range described.Configs {
-			if entry.Source == r.source {
-				config[entry.Name] = text(entry.Value)
-			}
 		}
 		if agreed != nil && !maps.Equal(agreed, config) {
 			return nil, fmt.Errorf("brokers disagree on the config of %s: %v and %v", r.entity, agreed, config)
@@ -138,6 +126,26 @@ func (k *Kafka) readConfig(r resource) (agreed Config, err error) {
 		return nil, errNoBroker
 	}
 	return agreed, nil
+}
+
+func (k *Kafka) configOn(id int32, r resource) (Config, error) {
+	response, err := k.Sandbox.Ask(context.Background(), id, &kmsg.DescribeConfigsRequest{
+		Version: 2, Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: r.kind, ResourceName: r.name}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	described := response.(*kmsg.DescribeConfigsResponse).Resources[0]
+	if err := kerr.ErrorForCode(described.ErrorCode); err != nil {
+		return nil, fmt.Errorf("reading the config of %s: %w", r.entity, err)
+	}
+	config := Config{}
+	for _, entry := range described.Configs {
+		if entry.Source == r.source {
+			config[entry.Name] = text(entry.Value)
+		}
+	}
+	return config, nil
 }
 
 func (k *Kafka) writeConfig(r resource, changes Config) error {
