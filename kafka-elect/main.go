@@ -43,7 +43,7 @@ kafka-elect --all --batch-size 100 --pause 5s`,
 		Flags: slices.Concat([]command.Flag{
 			command.Topics(&o.scope.topics, "elect in these topics; repeatable"),
 			command.BrokerIDs(&o.scope.brokers, "broker", "elect the partitions that prefer these brokers"),
-			command.Switch(&o.scope.all, "all", "elect in every topic that is not internal"),
+			command.Switch(&o.scope.all, "all", "elect in every topic, internal ones included"),
 			command.Count(&o.batchSize, "batch-size", "partitions in one election (default 5000)"),
 			command.Duration(&o.pause, "pause", "rest between batches (default none)"),
 			command.Switch(&o.wait, "wait", "wait for preferred replicas that are out of sync"),
