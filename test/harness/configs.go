@@ -101,6 +101,19 @@ func (k *Kafka) setConfig(r resource, changes Config) {
 		}
 		return err
 	})
+	if r.owner == AllBrokers {
+		return
+	}
+	// Generation 2 hears of changes later, in order, and shows only which keys it has.
+	Eventually(k.t, func() error {
+		config, err := k.configOn(r.owner, r)
+		for key, value := range changes {
+			if _, shown := config[key]; err == nil && value != "" && !shown {
+				return fmt.Errorf("%s does not show %s", r.entity, key)
+			}
+		}
+		return err
+	})
 }
 
 // readConfig and writeConfig use ZooKeeper on generation 2, whose brokers mask throttle rates.

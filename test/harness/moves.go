@@ -131,16 +131,6 @@ func (k *Kafka) moving() ([]Move, error) {
 func (k *Kafka) Throttle(bytesPerSecond int64, topics ...string) {
 	k.t.Helper()
 	k.setThrottles(fmt.Sprint(bytesPerSecond), "*", topics)
-	// Generation 2 hears of it later, through ZooKeeper: in order, so the rate comes last.
-	for _, id := range k.Sandbox.Live() {
-		Eventually(k.t, func() error {
-			config, err := k.configOn(id, brokerResource(id))
-			if _, shown := config[leaderRate]; err == nil && !shown {
-				return fmt.Errorf("broker %d does not show its throttle", id)
-			}
-			return err
-		})
-	}
 }
 
 // ClearThrottles undoes Throttle.
