@@ -56,6 +56,9 @@ func (r *run) elect(ctx context.Context, found *findings, p *plan) (err error) {
 	if len(p.elections) == 0 {
 		return nil
 	}
+	if err := r.checkBeforeReordering(ctx, p); err != nil || len(p.elections) == 0 {
+		return err
+	}
 	if err := r.putChosenFirst(ctx, found.state, p); err != nil {
 		return err
 	}
@@ -71,6 +74,35 @@ func (r *run) elect(ctx context.Context, found *findings, p *plan) (err error) {
 		}
 	}
 	return r.confirmLeaders(ctx, p)
+}
+
+// checkBeforeReordering spares a partition whose broker came back while the
+// logs were measured: the new order could drop that broker.
+func (r *run) checkBeforeReordering(ctx context.Context, p *plan) error {
+	state, err := r.cluster.Metadata(ctx, cluster.TopicsOf(p.partitions()))
+	if err != nil {
+		return err
+	}
+	p.keep(func(e election) bool {
+		err := e.stillRight(state)
+		return errors.Is(err, errOrderNotShown) || p.admit(e, err)
+	})
+	return nil
+}
+
+// admit takes stillRight's verdict, and accounts for an election that is off.
+func (p *plan) admit(e election, verdict error) bool {
+	switch {
+	case verdict == nil:
+		return true
+	case errors.Is(verdict, errRecovered):
+		p.recovered++
+	case errors.Is(verdict, errOrderNotShown):
+		p.refused[e.TopicPartition] = verdict
+	default:
+		p.leftOut[e.TopicPartition] = verdict
+	}
+	return false
 }
 
 // putChosenFirst works because an unclean election takes the first live replica.
@@ -132,19 +164,7 @@ func (r *run) checkAgain(ctx context.Context, p *plan, l limits) error {
 	if err != nil {
 		return err
 	}
-	p.keep(func(e election) bool {
-		switch err := e.stillRight(state); {
-		case err == nil:
-			return true
-		case errors.Is(err, errRecovered):
-			p.recovered++
-		case errors.Is(err, errOrderNotShown):
-			p.refused[e.TopicPartition] = err
-		default:
-			p.leftOut[e.TopicPartition] = err
-		}
-		return false
-	})
+	p.keep(func(e election) bool { return p.admit(e, e.stillRight(state)) })
 	if l.oldController {
 		p.refuseWiderSwitches(state)
 	}
