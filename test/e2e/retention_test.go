@@ -186,6 +186,18 @@ func retentionGuard(t *testing.T, k *harness.Kafka) {
 	awaitRetention(t, k, "g-behind", "-1")
 }
 
+// inFixedOrder sorts the words of each line of kafka-configs.sh, which lists a topic's
+// settings in the order of a hash table. No word moves to another line.
+func inFixedOrder(described string) string {
+	var lines []string
+	for line := range strings.Lines(described) {
+		words := strings.Fields(strings.ReplaceAll(line, ",", " "))
+		slices.Sort(words)
+		lines = append(lines, strings.Join(words, " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
 func retentionRoundTrip(t *testing.T, k *harness.Kafka) {
 	k.CreateTopics(map[string]harness.Assignment{"inherits": {{1}}, "later": {{1}}})
 	k.CreateTopic("beside", harness.Assignment{{1}}, dayRetention, "segment.ms=7200000", "follower.replication.throttled.replicas=0:1,1:2")
@@ -193,7 +205,7 @@ func retentionRoundTrip(t *testing.T, k *harness.Kafka) {
 	toggle(k, "lower --to 30m --topic later --for 1h --detach --execute").OK()
 	awaitRetention(t, k, "later", "1800000")
 	describe := func() string {
-		return k.Stock("kafka-configs.sh", "--describe", "--entity-type", "topics").StdoutHas("7200000").Stdout
+		return inFixedOrder(k.Stock("kafka-configs.sh", "--describe", "--entity-type", "topics").StdoutHas("7200000").Stdout)
 	}
 	before, lowered := describe(), k.TopicConfig("beside")
 
