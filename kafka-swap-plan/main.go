@@ -8,6 +8,7 @@ import (
 
 	"example.com/kafka-pipekit/kafka-swap-plan/internal/plan"
 	"example.com/kafka-pipekit/kafka-swap-plan/internal/summary"
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/command"
 )
 
@@ -29,7 +30,7 @@ func run(ctx context.Context, session *command.Session, request plan.Request) er
 	if err := request.Validate(); err != nil {
 		return command.Usagef("%w", err)
 	}
-	assignment, err := session.ReadDocument(ctx, session.InputFile())
+	assignment, err := command.ReadWith(ctx, session, session.InputFile(), assign.ConsumeUnsorted)
 	if err != nil {
 		return err
 	}

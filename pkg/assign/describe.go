@@ -42,7 +42,7 @@ func (r *describeReader) read(line passage, ended bool, rest string) error {
 	if !r.found() {
 		const shortestRow = len("Topic:t Partition:0 Leader:0 Replicas:0 Isr:")
 		r.topics = make(map[string]*describedTopic)
-		r.partitions = newPartitions(min(strings.Count(rest, "\n"), len(rest)/shortestRow, MaxPartitions) + 1)
+		r.partitions = makeLarge[Partition](min(strings.Count(rest, "\n"), len(rest)/shortestRow, MaxPartitions) + 1)[:0]
 	}
 	if len(r.partitions) > MaxPartitions || len(r.topics) > MaxPartitions {
 		return errTooManyPartitions

@@ -32,7 +32,7 @@ func (in *input) readPartitions(list passage, starts []int32) error {
 	if count > MaxPartitions {
 		return errTooManyPartitions
 	}
-	in.doc.Partitions = newPartitions(count)[:count]
+	in.doc.Partitions = makeLarge[Partition](count)
 	readers := make([]entryReader, min(runtime.GOMAXPROCS(0), count/batchSize+1))
 	var group sync.WaitGroup
 	line := list.line + strings.Count(list.text[:starts[0]], "\n")
@@ -75,6 +75,7 @@ type entryReader struct {
 	invalid       bool
 	disordered    bool
 	unevenLogDirs int
+	topic         string // of the entry before
 	logDirs       []string
 	_             [64]byte // keeps two readers out of one cache line
 }
@@ -154,7 +155,7 @@ func (r *entryReader) readValue(p *Partition, key string, value *gjson.Result) (
 	known := value.Type != gjson.Null
 	switch key {
 	case "topic":
-		p.Topic, err = r.stringOf(*value)
+		p.Topic, err = r.readTopic(*value)
 		return keyTopic, err
 	case "partition":
 		p.Partition, err = int32Of(*value)
@@ -184,6 +185,18 @@ func (r *entryReader) readValue(p *Partition, key string, value *gjson.Result) (
 		}
 	}
 	return bit, err
+}
+
+// readTopic shares a name only with the entry before. In a file in no order,
+// looking each one up would cost more than a copy.
+func (r *entryReader) readTopic(value gjson.Result) (string, error) {
+	if value.Type != gjson.String {
+		return r.stringOf(value)
+	}
+	if value.Str != r.topic {
+		r.topic = strings.Clone(value.Str)
+	}
+	return r.topic, nil
 }
 
 // readLogDirs returns nil unless the list names a real directory.

@@ -115,3 +115,19 @@ func TestLimitsOnCounts(t *testing.T) {
 	wantRefusal(t, strings.Repeat("x\n", maxProseLines+1), "line 100001 is past the limit")
 	wantRefusal(t, `{"partitions":[`+strings.Repeat("{},", MaxPartitions)+"{}]}", "limit of 5000000 partitions")
 }
+
+func TestConsumeUnsortedFindsARepeatAnywhere(t *testing.T) {
+	lines := strings.Split(canonical(t, largeDocument()), ",\n")
+	entries := lines[1 : len(lines)-1]
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
+	doc, _, err := ConsumeUnsorted([]byte(strings.Join(lines, ",\n")))
+	if err != nil || canonical(t, doc) != canonical(t, largeDocument()) {
+		t.Fatalf("the document changed on its way (%v)", err)
+	}
+	for _, at := range []int{1, batchSize, len(entries) - 1} {
+		text := strings.Replace(strings.Join(lines, ",\n"), entries[at], entries[0], 1)
+		if _, _, err := ConsumeUnsorted([]byte(text)); err == nil || !strings.HasSuffix(err.Error(), " is listed twice; remove the duplicate") {
+			t.Errorf("a repeat at entry %d: got %v", at, err)
+		}
+	}
+}

@@ -18,19 +18,19 @@ func reserve(size int) []byte {
 	return region[:0]
 }
 
-// newPartitions asks for large pages, since taking a million partitions' memory
+// makeLarge asks for large pages, since taking a million partitions' memory
 // in small ones costs as much as filling it.
-func newPartitions(capacity int) []Partition {
-	partitions := make([]Partition, 0, capacity)
-	if capacity >= 50_000 {
-		advise(partitions[:capacity], syscall.MADV_HUGEPAGE)
+func makeLarge[T any](length int) []T {
+	values := make([]T, length)
+	if length >= 50_000 {
+		advise(values, syscall.MADV_HUGEPAGE)
 	}
-	return partitions
+	return values
 }
 
 // discard gives the whole pages of values back to the system, without waiting
 // for the garbage collector. Nothing may read them afterwards.
-func discard[T byte | int32 | int64](values []T) {
+func discard[T byte | int32 | uint32 | int64](values []T) {
 	advise(values, syscall.MADV_DONTNEED)
 }
 

@@ -6,6 +6,6 @@ package assign
 
 func reserve(int) []byte { return nil }
 
-func newPartitions(capacity int) []Partition { return make([]Partition, 0, capacity) }
+func makeLarge[T any](length int) []T { return make([]T, length) }
 
-func discard[T byte | int32 | int64]([]T) {}
+func discard[T byte | int32 | uint32 | int64]([]T) {}

@@ -18,6 +18,12 @@ func Consume(data []byte) (doc *Document, notes []string, err error) {
 	return (&input{ownsText: true}).parseDocument(data)
 }
 
+// ConsumeUnsorted is Consume for a caller that may need only a few partitions
+// in order: it may leave them as the input has them.
+func ConsumeUnsorted(data []byte) (doc *Document, notes []string, err error) {
+	return (&input{ownsText: true, anyOrder: true}).parseDocument(data)
+}
+
 func (in *input) parseDocument(data []byte) (*Document, []string, error) {
 	switch err := in.parse(data); {
 	case err != nil:
@@ -40,6 +46,8 @@ type input struct {
 	notes    []string
 	valid    bool // each partition is known to pass its check
 	ordered  bool // the partitions are known to be sorted, with no repeats
+	distinct bool // the partitions are known to have no repeats
+	anyOrder bool // the caller does not need them sorted
 	ownsText bool // so that what has been read may be discarded
 }
 
@@ -62,14 +70,17 @@ func (in *input) parse(data []byte) error {
 	if err = in.readJSON(passage{text, 1}); errors.Is(err, errNotStrictJSON) {
 		err = in.readTerminalText(text)
 	}
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	in.distinct = in.ordered || in.anyOrder && in.valid && !mayRepeat(in.doc.Partitions)
+	if slices.SortFunc(in.doc.Brokers, compareBrokers); !in.distinct {
 		in.sort()
 	}
-	return err
+	return nil
 }
 
 func (in *input) sort() {
-	slices.SortFunc(in.doc.Brokers, compareBrokers)
 	if !in.ordered {
 		in.doc.Sort()
 	}
@@ -83,7 +94,7 @@ func (in *input) check(needReplicas bool) error {
 			found.addf("%v", err)
 		}
 	}
-	if !in.valid || !in.ordered && !inOrder(in.doc.Partitions) {
+	if !in.valid || !in.distinct && !inOrder(in.doc.Partitions) {
 		checkPartitions(in.doc.Partitions, needReplicas, &found)
 	}
 	return found.err()

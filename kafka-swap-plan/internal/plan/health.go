@@ -50,7 +50,7 @@ func (p *planner) adviseOnMovesInFlight() {
 // doubtSilentBrokers finds the dead in an input that lists no brokers. They
 // lead nothing, so they would otherwise be the first choice for more.
 func (p *planner) doubtSilentBrokers() {
-	if len(p.Document.Brokers) > 0 || p.Rollback {
+	if len(p.Document.Brokers) > 0 || !p.showsISR || p.Rollback {
 		return
 	}
 	for i := range p.Document.Partitions {

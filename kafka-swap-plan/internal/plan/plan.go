@@ -30,18 +30,22 @@ type Result struct {
 type planner struct {
 	Request
 	Result
-	brokers *roster
-	racks   rackAudit
-	changed []int // the partitions that have a "from"
-	skipped []assign.TopicPartition
+	brokers  *roster
+	racks    rackAudit
+	changed  []int // the partitions that have a "from"
+	skipped  []assign.TopicPartition
+	showsISR bool // for some partition
 	// unjudged holds, by partition, the list from before a replacement whose racks a later goal may repair.
 	unjudged map[int][]assign.BrokerID
 }
 
-// Make plans what a valid request asks. It consumes doc, which must be sorted.
+// Make plans what a valid request asks. It consumes doc, whose partitions may be in any order.
 func Make(doc *assign.Document, request Request) (*Result, error) {
 	p := &planner{Request: request, Result: Result{Document: doc}, brokers: newRoster(doc.Brokers)}
 	p.racks.brokers, p.Partial, p.unjudged = p.brokers, doc.Partial, map[int][]assign.BrokerID{}
+	if p.needsWhole() {
+		doc.Sort()
+	}
 	if err := errors.Join(p.brokers.supplyRacks(slices.Concat(p.Racks, p.Add)), p.checkScope(doc)); err != nil {
 		return nil, err
 	}
@@ -50,13 +54,16 @@ func Make(doc *assign.Document, request Request) (*Result, error) {
 			return nil, err
 		}
 	}
-	affected := p.takeCensus()
+	touched := p.takeCensus()
 	if err := p.admitGoals(); err != nil {
 		return nil, err
 	}
 	p.doubtSilentBrokers()
 	p.doubtSuppliedRacks()
-	if err := p.replace(affected); err != nil {
+	if !p.needsWhole() {
+		p.keepOnly(touched)
+	}
+	if err := p.replace(touched); err != nil {
 		return nil, err
 	}
 	if p.needsLayout() {
@@ -82,6 +89,17 @@ func Make(doc *assign.Document, request Request) (*Result, error) {
 
 func (p *planner) warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// keepOnly drops all other partitions, and so spares sorting them. It renumbers
+// the ascending indexes in kept to match.
+func (p *planner) keepOnly(kept []int) {
+	doc := p.Document
+	for n, i := range kept {
+		doc.Partitions[n], kept[n] = doc.Partitions[i], n
+	}
+	doc.Partitions = doc.Partitions[:len(kept)]
+	doc.Sort()
 }
 
 // origin is the list that the cluster has.

@@ -248,3 +248,28 @@ func TestChainedRunsStillApplyToTheCluster(t *testing.T) {
 		}
 	})
 }
+
+func TestTheOrderOfTheInputChangesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		doc := drawTroubledCluster(t)
+		request := drawRequest(t, doc)
+		if chance(t, 2, "plain replacement") {
+			request = Request{Replace: []Replacement{{1, rapid.Int32Range(2, 9).Draw(t, "replacement")}}}
+			if earlier, err := Make(reread(t, doc), Request{Replace: []Replacement{{2, 10}}, KeepUnchanged: true}); err == nil {
+				doc = earlier.Document
+			}
+		}
+		outcome := func(input *assign.Document) string {
+			result, err := Make(input, request)
+			if err != nil {
+				return err.Error()
+			}
+			return fmt.Sprint(string(text(t, result.Document)), result.Brokers, result.Cost, result.Warnings)
+		}
+		shuffled := reread(t, doc)
+		shuffled.Partitions = rapid.Permutation(shuffled.Partitions).Draw(t, "order")
+		if got, want := outcome(shuffled), outcome(reread(t, doc)); got != want {
+			t.Fatalf("got %s\nwant %s", got, want)
+		}
+	})
+}

@@ -10,15 +10,24 @@ import (
 	"example.com/kafka-pipekit/pkg/command"
 )
 
-// replace swaps brokers in position in the affected partitions.
-func (p *planner) replace(affected []int) error {
+// replace swaps brokers in position in the touched partitions, building on
+// the changes that they come with.
+func (p *planner) replace(touched []int) error {
 	if err := p.admitReplacements(); err != nil {
 		return err
 	}
 	var doubled []assign.TopicPartition
 	var twice []assign.BrokerID
-	for _, i := range affected {
+	p.changed = make([]int, 0, len(touched))
+	isReplaced := func(id assign.BrokerID) bool { return p.brokers.get(id).replaced }
+	for _, i := range touched {
 		partition := &p.Document.Partitions[i]
+		if partition.From != nil {
+			p.changed = append(p.changed, i)
+		}
+		if !slices.ContainsFunc(partition.Replicas, isReplaced) || !p.inScope(partition.Topic) {
+			continue
+		}
 		if partition.Leaderless() {
 			p.skipped = append(p.skipped, partition.TopicPartition)
 			continue

@@ -75,6 +75,11 @@ func (r *Request) hasClusterGoal() bool { return r.placesReplicas() || r.Leaders
 
 func (r *Request) needsLayout() bool { return r.hasClusterGoal() || r.Budgeted() }
 
+// needsWhole is false for a plain replacement, which only counts the partitions that it leaves alone.
+func (r *Request) needsWhole() bool {
+	return r.needsLayout() || r.Rollback || r.KeepUnchanged || r.scoped()
+}
+
 func (r *Request) targetOf(source assign.BrokerID) (target assign.BrokerID, replaced bool) {
 	for _, pair := range r.Replace {
 		if pair.Source == source {

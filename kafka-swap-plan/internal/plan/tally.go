@@ -18,11 +18,12 @@ type Cost struct {
 }
 
 // takeCensus counts what each broker holds, and returns the partitions that
-// name a replaced broker. It is the one pass over all partitions that --replace needs.
-func (p *planner) takeCensus() (affected []int) {
+// name a replaced broker or have a "from".
+func (p *planner) takeCensus() (touched []int) {
 	for _, pair := range p.Replace {
 		p.brokers.get(pair.Source).replaced = true
 	}
+	touched = make([]int, 0, len(p.Document.Partitions)) // takes memory only where it is written
 	anyDown := slices.ContainsFunc(p.Document.Brokers, func(b assign.Broker) bool { return b.Down })
 	for i := range p.Document.Partitions {
 		partition := &p.Document.Partitions[i]
@@ -43,18 +44,16 @@ func (p *planner) takeCensus() (affected []int) {
 			}
 		}
 		if partition.From != nil {
-			p.changed, replaced = append(p.changed, i), false
 			for _, id := range partition.Replicas {
-				broker := p.brokers.get(id)
-				broker.member = true
-				replaced = replaced || broker.replaced
+				p.brokers.get(id).member = true
 			}
 		}
-		if replaced && p.inScope(partition.Topic) {
-			affected = append(affected, i)
+		if replaced || partition.From != nil {
+			touched = append(touched, i)
 		}
+		p.showsISR = p.showsISR || partition.ISR != nil
 	}
-	return affected
+	return touched
 }
 
 func (l *Load) add(sign, slot int, partition *assign.Partition) {
