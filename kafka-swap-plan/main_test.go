@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"example.com/kafka-pipekit/pkg/command/commandtest"
 )
 
 func TestMain(m *testing.M) {
@@ -17,26 +17,8 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: commandtest.Exits[*testscript.TestScript]("kafka-swap-plan"),
 	})
-}
-
-// exits runs the tool and checks its exit code: "exits 3 --replace 3=9".
-// A failed run must also have written nothing for the next program.
-func exits(ts *testscript.TestScript, _ bool, args []string) {
-	code := 0
-	var exit *exec.ExitError
-	if err := ts.Exec("kafka-swap-plan", args[1:]...); errors.As(err, &exit) {
-		code = exit.ExitCode()
-	} else {
-		ts.Check(err)
-	}
-	if fmt.Sprint(code) != args[0] {
-		ts.Fatalf("exit code %d, want %s", code, args[0])
-	}
-	if (code == 1 || code == 2) && ts.ReadFile("stdout") != "" {
-		ts.Fatalf("a failed run wrote to standard output")
-	}
 }
 
 func TestLinksNoNetworkCode(t *testing.T) {
