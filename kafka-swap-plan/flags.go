@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -85,35 +86,28 @@ func parsePercent(text string) (float64, error) {
 }
 
 func parseReplacements(text string) ([]plan.Replacement, error) {
-	return parsePairs(text, "OLD=NEW, such as 3=9", func(source assign.BrokerID, value string) (plan.Replacement, error) {
-		target, err := assign.ParseBrokerID(value)
-		return plan.Replacement{Source: source, Target: target}, err
-	})
+	var pairs []plan.Replacement
+	for field := range strings.SplitSeq(text, ",") {
+		before, after, _ := strings.Cut(field, "=")
+		if strings.TrimSpace(after) == "" {
+			return nil, fmt.Errorf("%q is not OLD=NEW, such as 3=9", field)
+		}
+		source, sourceErr := assign.ParseBrokerID(before)
+		target, targetErr := assign.ParseBrokerID(after)
+		if err := cmp.Or(sourceErr, targetErr); err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, plan.Replacement{Source: source, Target: target})
+	}
+	return pairs, nil
 }
 
 func parseRacks(text string) ([]assign.Broker, error) {
-	return parsePairs(text, "ID=RACK, such as 9=c", func(id assign.BrokerID, rack string) (assign.Broker, error) {
-		return assign.Broker{ID: id, Rack: rack}, nil
-	})
-}
-
-// parsePairs reads a comma-separated list of ID=VALUE.
-func parsePairs[T any](text, form string, parse func(assign.BrokerID, string) (T, error)) ([]T, error) {
-	var pairs []T
-	for field := range strings.SplitSeq(text, ",") {
-		key, value, _ := strings.Cut(field, "=")
-		if value = strings.TrimSpace(value); value == "" {
-			return nil, fmt.Errorf("%q is not %s", field, form)
+	brokers, err := assign.ParseBrokers(text)
+	for _, broker := range brokers {
+		if broker.Rack == "" {
+			return nil, fmt.Errorf(`"%d" is not ID=RACK, such as 9=c`, broker.ID)
 		}
-		id, err := assign.ParseBrokerID(key)
-		if err != nil {
-			return nil, err
-		}
-		pair, err := parse(id, value)
-		if err != nil {
-			return nil, err
-		}
-		pairs = append(pairs, pair)
 	}
-	return pairs, nil
+	return brokers, err
 }

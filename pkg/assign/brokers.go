@@ -29,17 +29,20 @@ func ParseBrokerIDs(text string) ([]BrokerID, error) {
 	return ids, nil
 }
 
-// ParseBrokers reads a list such as 1,2,3 or, with racks, 1:a,2:b.
+// ParseBrokers reads a list such as 1,2,3 or, with racks, 1:a,2:b or 1=a,2=b.
 func ParseBrokers(text string) ([]Broker, error) {
 	var brokers []Broker
 	for field := range strings.SplitSeq(text, ",") {
-		number, rack, hasRack := strings.Cut(field, ":")
+		number, rack, hasRack := field, "", false
+		if at := strings.IndexAny(field, ":="); at >= 0 {
+			number, rack, hasRack = field[:at], field[at+1:], true
+		}
 		id, err := ParseBrokerID(number)
 		if err != nil {
 			return nil, err
 		}
 		if rack = strings.TrimSpace(rack); hasRack && rack == "" {
-			return nil, fmt.Errorf("broker %d has a colon but no rack", id)
+			return nil, fmt.Errorf("%q lacks the rack of broker %d", field, id)
 		}
 		if slices.ContainsFunc(brokers, func(b Broker) bool { return b.ID == id }) {
 			return nil, fmt.Errorf("broker %d is listed twice", id)

@@ -93,7 +93,8 @@ func (in *input) readCluster(top *topLevel, kept *store) (err error) {
 		number, idErr := int32Of(id)
 		name, rackErr := kept.stringOf(rack)
 		isDown, downErr := boolOf(down)
-		in.doc.Brokers = append(in.doc.Brokers, Broker{ID: number, Rack: name, Down: isDown})
+		// Kafka trims broker.rack, and a stray space would pass for one more rack.
+		in.doc.Brokers = append(in.doc.Brokers, Broker{ID: number, Rack: strings.TrimSpace(name), Down: isDown})
 		return cmp.Or(under("id", idErr), under("rack", rackErr), under("down", downErr))
 	})
 }
