@@ -22,6 +22,9 @@ func (r *request) assignment(ctx context.Context, session *command.Session) (doc
 			return nil, err
 		}
 	}
+	if r.format == formatReplicaAssignment && r.selection.SplitsTopics() {
+		return nil, command.Usagef("--format %s needs a whole topic; choose it with --topic alone", r.format)
+	}
 	if r.from != "" {
 		doc, err = session.ReadDocument(ctx, r.from)
 	} else {

@@ -13,6 +13,9 @@ const formatReplicaAssignment = "replica-assignment"
 // writeReplicaAssignment prints the value of kafka-topics --replica-assignment,
 // in which only its place says which partition a list is for.
 func writeReplicaAssignment(w io.Writer, doc *assign.Document) error {
+	if doc.ChangesOnly {
+		return fmt.Errorf("--format %s needs a whole topic, but the input is a plan, which lists only what changes", formatReplicaAssignment)
+	}
 	if topics := doc.Topics(); len(topics) != 1 {
 		return fmt.Errorf("--format %s describes one topic, but there are %d; choose one with --topic", formatReplicaAssignment, len(topics))
 	}

@@ -22,6 +22,11 @@ type Selection struct {
 
 func (s Selection) choosesTopics() bool { return s.Topics != nil || s.Pattern != nil || s.File != nil }
 
+// SplitsTopics reports whether a topic may lose some of its partitions and keep others.
+func (s Selection) SplitsTopics() bool {
+	return s.Numbers != nil || s.Brokers != nil || s.File != nil && s.File.Partitions != nil
+}
+
 // Named lists the topics that are chosen by name, and reports whether no other can be selected.
 func (s Selection) Named() (topics []string, complete bool) {
 	topics = slices.Clone(s.Topics)
