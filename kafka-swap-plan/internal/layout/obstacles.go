@@ -23,6 +23,11 @@ func NameBrokers(ids []assign.BrokerID) string {
 	return "brokers " + assign.Some(ids)
 }
 
+// WillNotBeEmpty is the warning about brokers that were to be emptied and keep replicas.
+func WillNotBeEmpty(ids []assign.BrokerID) string {
+	return NameBrokers(ids) + " will not be empty: some partitions are outside the chosen topics or have no leader"
+}
+
 func (c *cluster) brokersWhere(test func(b int) bool) []assign.BrokerID {
 	var ids []assign.BrokerID
 	for b := range c.brokers {
@@ -63,7 +68,7 @@ func (c *cluster) explainPlacement() {
 
 func (c *cluster) explainClosedBrokers() {
 	if held := c.brokersWhere(func(b int) bool { return c.isLeaving(b) && c.counts[b] > 0 }); len(held) > 0 {
-		c.obstaclef("%s will not be empty: some partitions are outside the chosen topics or have no leader", NameBrokers(held))
+		c.obstaclef("%s", WillNotBeEmpty(held))
 	}
 	places := c.goals.Rebalances() || c.goals.FixRacks || c.goals.ReplicationFactor > 0
 	if !places && len(c.brokersWhere(c.isLeaving)) == 0 {

@@ -65,10 +65,7 @@ func (p *planner) meetGoals() error {
 	p.skipped = append(p.skipped, outcome.LeftOut...)
 	p.Warnings = append(p.Warnings, outcome.Obstacles...)
 	p.FewestBytes, p.Unmet = outcome.FewestBytes, outcome.Unmet
-	if outcome.Postponed > 0 {
-		p.WorkRemains = true
-		p.warnf("the budget leaves %s for later: apply this plan, then plan again", command.Plural(outcome.Postponed, "move"))
-	}
+	p.postponed, p.WorkRemains = outcome.Postponed, outcome.Postponed > 0
 	return nil
 }
 
@@ -123,34 +120,4 @@ func (p *planner) layoutBrokers() []layout.Broker {
 		brokers = append(brokers, broker)
 	}
 	return brokers
-}
-
-// advise says what a finished plan leaves to the operator.
-func (p *planner) advise() {
-	if p.Partial && (p.placesReplicas() || p.Leaders) {
-		p.warnf("the input is only part of the cluster, so the plan counts only the load it was shown,\n" +
-			"and a broker shown as empty may hold more. Give the whole assignment, and narrow here with --topic.")
-	}
-	p.adviseOnMovesInFlight()
-	if p.Cost.Drops > 0 && !p.Rollback {
-		p.warnf("check min.insync.replicas: with fewer replicas than that, writes with acks=all fail")
-	}
-	if p.Cost.Partitions == 0 && p.Budgeted() && p.WorkRemains && len(p.skipped) == 0 {
-		p.warnf("no remaining move fits the budget; raise it")
-	}
-	if len(p.Demote) == 0 {
-		return
-	}
-	var led []assign.TopicPartition
-	for i := range p.Document.Partitions {
-		partition := &p.Document.Partitions[i]
-		demoted := partition.Leader.Known && slices.Contains(p.Demote, partition.Leader.Value)
-		if demoted && partition.From == nil && partition.Replicas[0] != partition.Leader.Value && p.inScope(partition.Topic) {
-			led = append(led, partition.TopicPartition)
-		}
-	}
-	if len(led) > 0 {
-		p.warnf("a demoted broker leads %s out of turn, which no reordering changes; run kafka-elect --all: %s",
-			command.Plural(len(led), "partition"), assign.Some(led))
-	}
 }

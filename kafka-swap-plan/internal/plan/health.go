@@ -5,7 +5,6 @@ import (
 
 	"example.com/kafka-pipekit/kafka-swap-plan/internal/layout"
 	"example.com/kafka-pipekit/pkg/assign"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // leaderIsDown sees through a leader that is stale or not stated.
@@ -33,18 +32,6 @@ func departing(partition *assign.Partition) (ids []assign.BrokerID) {
 		ids = append(ids, leader.Value)
 	}
 	return ids
-}
-
-func (p *planner) adviseOnMovesInFlight() {
-	named := slices.Concat(p.Drain, p.Demote)
-	for _, pair := range p.Replace {
-		named = append(named, pair.Source)
-	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(named))) {
-		if count := p.brokers.get(id).departing; count > 0 {
-			p.warnf("broker %d has %s still moving off it; keep it running until that ends", id, command.Plural(count, "partition"))
-		}
-	}
 }
 
 // doubtSilentBrokers finds the dead in an input that lists no brokers. They

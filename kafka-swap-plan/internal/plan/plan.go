@@ -30,11 +30,12 @@ type Result struct {
 type planner struct {
 	Request
 	Result
-	brokers  *roster
-	racks    rackAudit
-	changed  []int // the partitions that have a "from"
-	skipped  []assign.TopicPartition
-	showsISR bool // for some partition
+	brokers   *roster
+	racks     rackAudit
+	changed   []int // the partitions that have a "from"
+	skipped   []assign.TopicPartition
+	postponed int  // moves that the budget did not cover
+	showsISR  bool // for some partition
 	// unjudged holds, by partition, the list from before a replacement whose racks a later goal may repair.
 	unjudged map[int][]assign.BrokerID
 }

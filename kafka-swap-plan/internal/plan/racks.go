@@ -93,7 +93,11 @@ func (p *planner) judgeRacks() error {
 		loss := fmt.Sprintf("%s would be on fewer racks than before: %s",
 			command.Plural(len(audit.narrowed), "partition"), assign.Some(audit.narrowed))
 		if !p.IgnoreRacks {
-			return fmt.Errorf("%s\nuse a broker in the rack that is lost, or accept this with --disable-rack-aware", loss)
+			remedy := "use a broker in the rack that is lost"
+			if len(p.Replace) == 0 {
+				remedy = "name a new broker in the rack that is lost with --add ID:RACK"
+			}
+			return fmt.Errorf("%s\n%s, or accept this with --disable-rack-aware", loss, remedy)
 		}
 		p.warnf("%s", loss)
 	}

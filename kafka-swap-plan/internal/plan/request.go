@@ -37,7 +37,8 @@ func (r *Request) Validate() error {
 	case r.Rollback && (len(r.Replace) > 0 || r.needsLayout()):
 		return errors.New("--rollback takes no other goal and no budget")
 	case len(r.Add) > 0 && !r.placesReplicas() && !r.Leaders:
-		return errors.New("--add needs a goal that places replicas, such as --balance replicas")
+		return errors.New("--add needs a goal that places replicas, such as --balance replicas;\n" +
+			"a replacement needs no --add, and takes its rack from --rack")
 	case !r.Rollback && len(r.Replace) == 0 && !r.hasClusterGoal():
 		return errors.New("no goal: give --replace, --drain, --balance, --replication-factor, --demote, --fix-racks or --rollback")
 	case r.FixRacks && r.IgnoreRacks:

@@ -11,7 +11,10 @@ import (
 
 // Of says what a plan costs and what it does to each broker.
 func Of(result *plan.Result) string {
-	if result.Cost.Partitions == 0 {
+	switch empty := result.Cost.Partitions == 0; {
+	case empty && (result.WorkRemains || result.Unmet):
+		return "The plan is empty, although the goals are not met."
+	case empty:
 		return "Nothing to move: the plan is empty."
 	}
 	text := describeCost(result.Cost) + describeBound(result)
