@@ -10,14 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster/internal/batch"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
 )
 
 // Record is an entry of a log. A nil Value is a tombstone.
-type Record struct {
-	Offset     int64
-	Key, Value []byte
-}
+type Record = batch.Record
 
 // Log is a one-partition topic of our own. It is not safe for concurrent use.
 type Log struct {
@@ -114,12 +112,12 @@ func (l *Log) Append(ctx context.Context, records []Record) (end int64, err erro
 }
 
 func (l *Log) appendBatch(ctx context.Context, records []Record) (end int64, err error) {
-	batch, err := encodeBatch(records)
+	encoded, err := batch.Encode(records)
 	if err != nil {
 		return 0, err
 	}
 	request := &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: l.cluster.timeoutMillis(), Topics: []kmsg.ProduceRequestTopic{{
-		Topic: l.topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}},
+		Topic: l.topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: encoded}},
 	}}}
 	err = l.withLeader(ctx, func(ctx context.Context) error {
 		reply, err := sendTo[*kmsg.ProduceResponse](ctx, l.cluster, l.leader, request)
@@ -140,19 +138,20 @@ func (l *Log) appendBatch(ctx context.Context, records []Record) (end int64, err
 // on from. If the topic has never been seen, the error is ErrUnknownTopic.
 func (l *Log) Read(ctx context.Context, from int64) (records []Record, next int64, err error) {
 	end, err := l.offset(ctx, LogEnd)
-	for next = from; err == nil && next < end; {
+	log := batch.Decoder{Next: from}
+	for err == nil && log.Next < end {
 		var batches []byte
-		if batches, err = l.fetch(ctx, next); errors.Is(err, kerr.OffsetOutOfRange) {
+		if batches, err = l.fetch(ctx, log.Next); errors.Is(err, kerr.OffsetOutOfRange) {
 			var start int64
-			if start, err = l.offset(ctx, LogStart); err == nil && start <= next {
-				err = fmt.Errorf("offset %d is no longer in the log", next)
+			if start, err = l.offset(ctx, LogStart); err == nil && start <= log.Next {
+				err = fmt.Errorf("offset %d is no longer in the log", log.Next)
 			}
-			next = start
+			log.Next = start
 		} else if err == nil {
-			records, next, err = decodeBatches(batches, next, records)
+			err = log.Decode(batches)
 		}
 	}
-	return records, next, err
+	return log.Records, log.Next, err
 }
 
 // offset asks with ListOffsets, which unlike Fetch refuses to answer while a
