@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,7 +9,8 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 )
 
-const minISRKey = "min.insync.replicas"
+// usualMinISR stands in for one that cannot be read.
+const usualMinISR = 2
 
 // restPerPartition has a cluster of 200,000 partitions listed every ten seconds at most.
 const restPerPartition = 50 * time.Microsecond
@@ -32,19 +34,11 @@ func (h *health) check(ctx context.Context, c *cluster.Cluster, moreToCome bool)
 		return err
 	}
 	shrunk := h.shrunk(state)
-	var topics []cluster.Resource
-	for _, p := range shrunk {
-		topics = append(topics, cluster.TopicResource(p.Topic))
-	}
-	configs, _ := c.Configs(ctx, topics, minISRKey)
+	minimums, _ := c.MinISR(ctx, shrunk)
 	h.fallen = nil
-	for _, p := range shrunk {
-		minISR, err := configs[cluster.TopicResource(p.Topic)].Int(minISRKey)
-		if err != nil {
-			minISR = 2 // unreadable; this is the usual value
-		}
-		if int64(len(state.Healthy(p))) < minISR {
-			h.fallen = append(h.fallen, p.TopicPartition)
+	for _, tp := range shrunk {
+		if len(state.Healthy(state.Partition(tp))) < cmp.Or(minimums[tp.Topic], usualMinISR) {
+			h.fallen = append(h.fallen, tp)
 		}
 	}
 	h.chore.done(began, time.Duration(len(state.Partitions))*restPerPartition)
@@ -52,7 +46,7 @@ func (h *health) check(ctx context.Context, c *cluster.Cluster, moreToCome bool)
 }
 
 // shrunk lists the partitions that lack a replica and have been seen better.
-func (h *health) shrunk(state *cluster.State) (shrunk []*cluster.Partition) {
+func (h *health) shrunk(state *cluster.State) (shrunk []assign.TopicPartition) {
 	if h.peak == nil {
 		h.peak = make(map[assign.TopicPartition]int, len(state.Partitions))
 	}
@@ -62,7 +56,7 @@ func (h *health) shrunk(state *cluster.State) (shrunk []*cluster.Partition) {
 		case healthy >= h.peak[p.TopicPartition], healthy == len(p.Replicas):
 			h.peak[p.TopicPartition] = healthy
 		default:
-			shrunk = append(shrunk, p)
+			shrunk = append(shrunk, p.TopicPartition)
 		}
 	}
 	return shrunk

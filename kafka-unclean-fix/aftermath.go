@@ -76,7 +76,7 @@ func (r *run) lookBack(ctx context.Context, found *findings, p *plan) *aftermath
 	if len(partitions) == 0 {
 		return after
 	}
-	minimums, configErr := r.minISR(ctx, partitions)
+	minimums, configErr := r.cluster.MinISR(ctx, partitions)
 	state, err := r.cluster.Await(ctx, partitions, catchUpPatience, func(state *cluster.State, now *cluster.Partition) bool {
 		return now.Leader == assign.NoLeader || len(now.ISR) >= minimums[now.Topic] || len(survivorsOf(state, now)) < minimums[now.Topic]
 	})

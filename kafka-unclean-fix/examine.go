@@ -191,23 +191,3 @@ func (f *findings) weighCommits() {
 		}
 	}
 }
-
-// minISR reads min.insync.replicas for the topics of these partitions.
-func (r *run) minISR(ctx context.Context, partitions []assign.TopicPartition) (map[string]int, error) {
-	const key = "min.insync.replicas"
-	resources := make([]cluster.Resource, len(partitions))
-	for i, tp := range partitions {
-		resources[i] = cluster.TopicResource(tp.Topic)
-	}
-	configs, failures := r.cluster.Configs(ctx, resources, key)
-	minimums := map[string]int{}
-	for resource, settings := range configs {
-		minimum, err := settings.Int(key)
-		minimums[resource.Name] = int(minimum)
-		failures.Add(resource, err)
-	}
-	if err := failures.Err(); err != nil {
-		return minimums, fmt.Errorf("cannot read %s of %w", key, err)
-	}
-	return minimums, nil
-}

@@ -52,7 +52,7 @@ func (r *run) forecast(ctx context.Context) error {
 			touched = append(touched, p.TopicPartition)
 		}
 	}
-	minimums, err := r.minISR(ctx, touched)
+	minimums, err := r.cluster.MinISR(ctx, touched)
 	if err != nil {
 		return err
 	}

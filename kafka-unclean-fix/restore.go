@@ -15,6 +15,7 @@ import (
 var (
 	errStillLeaderless = errors.New("a dead broker is being dropped from it, which needs a leader")
 	errCatchingUp      = errors.New("the other survivors are still catching up")
+	errStillDropping   = errors.New("a move is still dropping a broker that has come back")
 	errListsDead       = errors.New("before Kafka 2.4 a list that has a dead broker cannot be reordered")
 	errNotShownYet     = errors.New("the brokers do not show the original order yet")
 )
@@ -34,7 +35,7 @@ func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
 		}
 		records = slices.DeleteFunc(records, func(rec *record) bool {
 			// A list with a dead broker may be a stale view of a move that has just dropped it.
-			passing := []error{errCatchingUp, errNotShownYet, errListsDead, cluster.ErrBusy}
+			passing := []error{errCatchingUp, errStillDropping, errNotShownYet, errListsDead, cluster.ErrBusy}
 			return !slices.ContainsFunc(passing, func(err error) bool { return errors.Is(rec.unfinished, err) })
 		})
 		if ctx.Err() != nil {
@@ -55,7 +56,7 @@ func (r *run) restoreOnce(ctx context.Context, records []*record, sent map[assig
 	}
 	old := !r.cluster.HasReassignmentAPI()
 	var lists []assign.Partition
-	var foreign []assign.TopicPartition
+	var foreign, needlessDrops []assign.TopicPartition
 	inPlace := map[assign.TopicPartition]bool{}
 	for _, rec := range records {
 		p := state.Partition(rec.TopicPartition)
@@ -67,12 +68,22 @@ func (r *run) restoreOnce(ctx context.Context, records []*record, sent map[assig
 		rec.final = rec.wayBack(state, p)
 		rec.unfinished = rec.obstacle(state, p, old)
 		rec.finished, inPlace[rec.TopicPartition] = rec.unfinished == nil, rec.unfinished == nil
+		if errors.Is(rec.unfinished, errStillDropping) {
+			sent[rec.TopicPartition] = false
+			if len(p.Move.Adding) == 0 { // so cancelling deletes no copy, and ends nobody else's move
+				needlessDrops = append(needlessDrops, rec.TopicPartition)
+			}
+		}
 		// A list that looks untouched may come from a broker that has not heard of the temporary one.
-		unproven := rec.finished && !old && !sent[rec.TopicPartition]
+		unproven := rec.finished && !sent[rec.TopicPartition] && (!old || overlap(rec.Dropped, rec.final) && assign.ContainsAll(state.LiveIDs(), rec.final))
+		if unproven && old { // there it starts a move, which must end before the next
+			rec.finished, rec.unfinished = false, errCatchingUp
+		}
 		if unproven || errors.Is(rec.unfinished, errNotShownYet) && (!sent[rec.TopicPartition] || !slices.Equal(p.Target(), rec.final)) {
 			lists = append(lists, assign.Partition{TopicPartition: rec.TopicPartition, Replicas: rec.final})
 		}
 	}
+	r.cluster.CancelMoves(ctx, needlessDrops) // whether it works or not, the next look tells
 	if len(foreign) > 0 {
 		r.session.Warnf("the replicas of %s have been changed by someone else, and are left as they are", assign.Some(foreign))
 	}
@@ -128,11 +139,15 @@ func (r *record) wayBack(state *cluster.State, p *cluster.Partition) []assign.Br
 
 // obstacle is nil once the partition has its final list.
 func (r *record) obstacle(state *cluster.State, p *cluster.Partition, oldController bool) error {
+	// KRaft would go on dropping a broker whatever list it is sent, so that move has to end first.
+	dropsWanted := p.Move != nil && overlap(p.Move.Removing, r.final)
 	switch {
-	case p.Leader == assign.NoLeader && (r.lacks() != nil || oldController && p.Move != nil):
+	case p.Leader == assign.NoLeader && (r.lacks() != nil || dropsWanted || oldController && p.Move != nil):
 		return errStillLeaderless
 	case oldController && p.Move != nil:
 		return errCatchingUp
+	case dropsWanted:
+		return errStillDropping
 	case slices.Equal(p.Target(), r.final) && startsWith(p.Replicas, r.final):
 		return nil
 	case oldController && !assign.ContainsAll(state.LiveIDs(), r.final):

@@ -111,7 +111,7 @@ func waitForPreferredReplica(k *harness.Kafka) {
 func TestLeadersThroughZooKeeper(t *testing.T) {
 	options := sandbox.Options{Release: sandbox.OldRelease, Brokers: sandbox.Brokers(1, 2, 3)}
 	harness.EachPrivate(t, options, func(t *testing.T, k *harness.Kafka) {
-		script := outageScript{topics: map[string]harness.Assignment{"ours": {{1, 2, 3}}}}
+		script := outageScript{topics: map[string]harness.Assignment{"ours": {{1, 2, 3}}, "dropped": {{1, 2, 3}}}}
 		k.CreateTopics(script.topics, "retention.ms=86400000")
 		k.CreateTopic("spread", harness.Spread(7, 3, 1, 2, 3))
 		preferFollowers(k, "spread")
@@ -124,7 +124,8 @@ func TestLeadersThroughZooKeeper(t *testing.T) {
 		k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-unclean-fix").Exits(3).StderrHas("Cannot tell which dead broker")
 		k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-unclean-fix", reviveArguments("--topic", "ours")...).Exits(1).StderrHas("--zookeeper")
 		requireUntouched(t, k, "ours")
-		reviveByReordering(k, "--zookeeper", k.Sandbox.ZooKeeper(), "--all")
+		reviveByReordering(k, "--zookeeper", k.Sandbox.ZooKeeper(), "--topic", "ours")
 		requireRevived(t, k, "ours", usualConfig)
+		keepReturningBroker(t, k, "dropped")
 	}, sandbox.Kafka2)
 }

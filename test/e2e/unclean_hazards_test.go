@@ -173,6 +173,9 @@ func leaveRecoveredAlone(t *testing.T, k *harness.Kafka) {
 	}
 	process := k.WithEnv(p.Env()).Start("kafka-unclean-fix", arguments...)
 	<-measured
+	if k.Generation == sandbox.Kafka4 { // the last chance to see broker 1 come back
+		keepReturningBroker(t, k, "dropped", "being-dropped")
+	}
 	k.StartBrokers(k.Sandbox.BrokerIDs()...)
 	k.WaitLeader("last", 0, 1)
 	close(back)
@@ -187,6 +190,36 @@ func leaveRecoveredAlone(t *testing.T, k *harness.Kafka) {
 		t.Errorf("%d requests for a change", n)
 	}
 	applyRefillPlans(t, k)
+}
+
+// keepReturningBroker starts broker 1 just after lists without it were sent. The move
+// that drops it ends in one topic; in a second, it waits for another dead broker.
+func keepReturningBroker(t *testing.T, k *harness.Kafka, topics ...string) {
+	k = k.For(t)
+	k.Shell = k.WithNewHome()
+	var originals [][]int32
+	for _, topic := range topics {
+		originals = append(originals, k.Partition(topic, 0).Replicas)
+	}
+	reordered := func(p revivalProgress) bool { return p.recorded && p.request.Is(kmsg.Metadata) }
+	signalRevival(t, k, strings.Join(topics, ","), syscall.SIGKILL, reordered).Exits(128 + 9)
+	k.StartBrokers(1)
+	k.WaitReplicas(topics[0], 0, 3, 2)
+	for _, topic := range topics[1:] {
+		k.WaitISR(topic, 0, 1, 2, 3)
+		if !slices.ContainsFunc(k.Moving(), func(m harness.Move) bool { return m.Topic == topic && !slices.Contains(m.Replicas, 1) }) {
+			t.Fatalf("no move is dropping broker 1 from %s: %v", topic, k.Moving())
+		}
+	}
+	k.Run("kafka-unclean-fix", reviveArguments("--topic", strings.Join(topics, ","))...).OK().StderrHas("left pending")
+	for i, topic := range topics {
+		k.WaitISR(topic, 0, 1, 2, 3)
+		k.WaitReplicas(topic, 0, originals[i]...)
+		requireKept(t, k, topic, 0, k.Partition(topic, 0).Leader, 300)
+		if slices.ContainsFunc(k.Moving(), func(m harness.Move) bool { return m.Topic == topic }) {
+			t.Errorf("%s is still moving: %v", topic, k.Moving())
+		}
+	}
 }
 
 // applyRefillPlans requires each saved plan to bring its partitions back to three replicas.

@@ -66,6 +66,7 @@ func stageOutage(t *testing.T, k *harness.Kafka) {
 		script.topics["arriving"] = harness.Assignment{{1, 2}}
 	case sandbox.Kafka4:
 		script.topics["arriving"], script.topics["unregistered"] = harness.Assignment{{1}}, harness.Assignment{usual}
+		script.topics["dropped"], script.topics["being-dropped"] = harness.Assignment{usual}, harness.Assignment{{1, 2, 3, 9}}
 	}
 	k.CreateTopics(script.topics, "retention.ms=86400000")
 	k.CreateTopic("epochs", harness.Assignment{{2}})
