@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-	"time"
 
 	"example.com/kafka-pipekit/pkg/assign"
 )
@@ -55,12 +54,7 @@ func (s *Sandbox) takeOut(ctx context.Context, signal syscall.Signal, ids []assi
 			return err
 		}
 	} else if signal == syscall.SIGKILL && len(s.Live()) == 0 {
-		// No broker is left to say when the controller has noticed.
-		select {
-		case <-time.After(kraftSession + time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return s.awaitAllFenced(ctx)
 	}
 	return s.AwaitMissed(ctx, ids...)
 }

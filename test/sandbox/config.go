@@ -12,16 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/magiconair/properties"
 
 	"example.com/kafka-pipekit/pkg/assign"
 )
-
-// kraftSession is how long a KRaft controller takes to miss a broker. Much less,
-// and a busy machine gets healthy brokers fenced.
-const kraftSession = 5 * time.Second
 
 var commonProperties = Properties{
 	// Little CPU and memory.
@@ -57,7 +52,7 @@ var zooKeeperModeProperties = Properties{
 
 var kraftProperties = Properties{
 	"broker.heartbeat.interval.ms":                 "500",
-	"broker.session.timeout.ms":                    strconv.FormatInt(kraftSession.Milliseconds(), 10),
+	"broker.session.timeout.ms":                    "5000", // much less, and a busy machine gets healthy brokers fenced
 	"controller.listener.names":                    "CONTROLLER",
 	"controller.quorum.fetch.timeout.ms":           "10000",
 	"group.coordinator.threads":                    "1",

@@ -51,11 +51,34 @@ func (s *Sandbox) ChangeController(ctx context.Context) error {
 		return err
 	}
 	return await(ctx, []node{s.coordinator()}, func() error {
-		response, err := ask(ctx, address(s.FirstPort), kmsg.NewPtrListPartitionReassignmentsRequest())
+		response, err := s.AskController(ctx, kmsg.NewPtrListPartitionReassignmentsRequest())
 		if err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.(*kmsg.ListPartitionReassignmentsResponse).ErrorCode)
+	})
+}
+
+// AskController is Ask for the KRaft controller.
+func (s *Sandbox) AskController(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	return ask(ctx, address(s.FirstPort), request)
+}
+
+// awaitAllFenced is for when no broker is left to say whom the KRaft controller
+// has missed. It could place a new topic for as long as it believes in any.
+func (s *Sandbox) awaitAllFenced(ctx context.Context) error {
+	trial := kmsg.NewPtrCreateTopicsRequest()
+	trial.Version, trial.ValidateOnly = 5, true
+	trial.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: "sandbox-probe", NumPartitions: 1, ReplicationFactor: 1}}
+	return await(ctx, []node{s.coordinator()}, func() error {
+		response, err := s.AskController(ctx, trial)
+		if err != nil {
+			return err
+		}
+		if code := response.(*kmsg.CreateTopicsResponse).Topics[0].ErrorCode; code != kerr.InvalidReplicationFactor.Code {
+			return errors.Join(errors.New("the controller still counts on a broker"), kerr.ErrorForCode(code))
+		}
+		return nil
 	})
 }
 
