@@ -35,7 +35,7 @@ func (r *request) flags() []command.Flag {
 	return append([]command.Flag{
 		// A group id may hold commas and spaces, so it is taken as it is.
 		command.List(&r.groups, "group", "ID", "only this group; repeatable", func(id string) ([]string, error) { return []string{id}, nil }),
-		command.Topics(&r.topics, "only the groups that read these topics; with --execute, only their offsets"),
+		command.Topics(&r.topics, "only the groups that read this topic or, with --execute, only its offsets; repeatable"),
 		command.Duration(&r.watch, "watch", "look this long for repeated rebalances and commits that move backwards"),
 		command.Switch(&r.execute, "execute", "mend the offsets of one --group"),
 		command.DryRun(&r.dryRun),

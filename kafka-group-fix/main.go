@@ -17,8 +17,8 @@ func main() {
 		Name:    toolName,
 		Summary: "explain and repair consumer groups after maintenance",
 		Synopsis: []string{
-			"[--group ID...] [--topic NAME... | PLAN] [--watch DURATION] [flags]",
-			"--group ID --execute [--topic NAME... | PLAN] [flags]",
+			"[--group ID] [--topic NAME | PLAN] [--watch DURATION]",
+			"--group ID --execute [--topic NAME | PLAN]",
 		},
 		Description: description,
 		Examples:    examples,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -44,10 +43,10 @@ func (r *run) mend(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		r.session.Printf("Committed %s and read them back.", command.Plural(len(plan.Changes)-len(failures), "offset"))
+		r.session.Printf("Committed and read back %s.", command.Plural(len(plan.Changes)-len(failures), "offset"))
 		maps.Copy(plan.LeftOut, failures)
 	}
-	if _, err := os.Stdout.Write(plan.CSV()); err != nil {
+	if err := r.session.PassOn(plan); err != nil {
 		return fmt.Errorf("the offsets are mended, but the earlier ones could not be printed: %w", err)
 	}
 	return r.leftOut(plan)
@@ -99,7 +98,7 @@ func (r *run) preview(id string, plan diagnose.Mend) error {
 	}{r.cluster.ID(), id, append([]diagnose.Change{}, plan.Changes...), slices.SortedFunc(maps.Keys(plan.LeftOut), assign.TopicPartition.Compare)}
 	outcome := r.leftOut(plan)
 	if len(plan.Changes) > 0 {
-		r.session.Printf("Nothing was changed. Leave out --dry-run to mend.")
+		r.session.Printf("Nothing was changed. Give --execute without --dry-run to mend.")
 		outcome = command.ErrWorkRemains
 	}
 	return cmp.Or(r.session.Report("group-mend", report), outcome)
@@ -139,9 +138,9 @@ func (r *run) commit(ctx context.Context, group *groups.Group, changes []diagnos
 
 var errOverwritten = errors.New("it reads back differently; is a consumer that assigns itself partitions still committing?")
 
-// readBack allows a moment for a new __consumer_offsets to reach the broker that is asked about it.
+// readBack waits for a new __consumer_offsets to reach the broker that is asked about it.
 func (r *run) readBack(ctx context.Context, id string, commits cluster.Commits, refused cluster.Failures[assign.TopicPartition]) (cluster.Commits, error) {
-	for end := time.Now().Add(settleTime); ; time.Sleep(lookingRest) {
+	for end := time.Now().Add(r.cluster.Timeout()); ; time.Sleep(lookingRest) {
 		survey, err := groups.ReadWhole(ctx, r.cluster, id)
 		if err != nil {
 			return nil, err

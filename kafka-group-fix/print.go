@@ -57,7 +57,7 @@ func (r *run) printReport(survey *groups.Survey, examined int, findings []diagno
 
 func (a advised) String() string {
 	const indent = "  "
-	lines := []string{a.Summary}
+	lines := []string{a.Summary + "."} // as a sentence, a terminal gets it folded between words
 	for _, table := range []*command.Table{membersTable(a.Members), offsetsTable(a.Offsets)} {
 		if table.Limit = rowsShown; table.Len() > 0 {
 			lines = append(lines, indent+strings.ReplaceAll(table.String(), "\n", "\n"+indent))

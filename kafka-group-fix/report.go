@@ -12,12 +12,7 @@ import (
 	"example.com/kafka-pipekit/pkg/groups"
 )
 
-const (
-	// settleTime is how long a rebalance in passing is given to end: a consumer's
-	// usual heartbeat interval, and a little more.
-	settleTime  = 4 * time.Second
-	lookingRest = 200 * time.Millisecond
-)
+const lookingRest = 200 * time.Millisecond
 
 // report examines the groups in scope and prints what it finds.
 func (r *run) report(ctx context.Context) error {
@@ -135,25 +130,25 @@ func (r *run) examineOffsets(ctx context.Context, all []groups.Group, state *clu
 	return findings, nil
 }
 
-// examineMembers waits a little for groups that are rebalancing, and names
-// those that go on. Between the two halves of a cooperative rebalance a group
-// is stable with partitions unowned, so that finding has to last as well.
+// examineMembers waits a little for groups that are rebalancing, and names those that go on.
 func (r *run) examineMembers(ctx context.Context, waiting []groups.Group, state *cluster.State) (findings []diagnose.Finding, unsettled []string, err error) {
-	isUnowned := func(finding diagnose.Finding) bool { return finding.Kind == diagnose.UnownedPartitions }
-	for end := time.Now().Add(settleTime); ; {
+	patience := diagnose.NewPatience(time.Now())
+	for {
 		var again []string
-		lastLook := !time.Now().Before(end)
 		for _, group := range waiting {
 			found := diagnose.Members(group.ID, group.Membership, state)
-			rebalancing := group.Membership.Rebalancing() && !group.Membership.Opaque
-			if rebalancing || !lastLook && slices.ContainsFunc(found, isUnowned) {
-				again = append(again, group.ID)
-			} else {
+			switch patience.Judge(group.ID, group.Membership, found, time.Now()) {
+			case diagnose.Settled:
 				findings = append(findings, found...)
+			case diagnose.Unsettled:
+				unsettled = append(unsettled, group.ID)
+			case diagnose.LookAgain:
+				again = append(again, group.ID)
 			}
 		}
-		if len(again) == 0 || lastLook {
-			return findings, again, nil
+		if len(again) == 0 {
+			slices.Sort(unsettled)
+			return findings, unsettled, nil
 		}
 		if err := command.Sleep(ctx, lookingRest); err != nil {
 			return nil, nil, err
@@ -162,10 +157,7 @@ func (r *run) examineMembers(ctx context.Context, waiting []groups.Group, state 
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(survey.Gaps) > 0 {
-			end = time.Now()
-			findings = append(findings, diagnose.Gaps(survey.Gaps)...)
-		}
+		findings = append(findings, diagnose.Gaps(survey.Gaps)...)
 		waiting = survey.Groups
 		if state, err = r.describeTopics(ctx, waiting); err != nil {
 			return nil, nil, err

@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/go-zookeeper/zk"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
+	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/test/harness"
 	"example.com/kafka-pipekit/test/sandbox"
 )
@@ -80,9 +83,7 @@ func TestGroupMendRoundTrips(t *testing.T) {
 		for partition, offset := range []int64{10, 70, 25} {
 			offsets.Add(kadm.Offset{Topic: "orders", Partition: int32(partition), At: offset, LeaderEpoch: -1, Metadata: "stream time"})
 		}
-		if err := admin.CommitAllOffsets(t.Context(), group, offsets); err != nil {
-			t.Fatal(err)
-		}
+		harness.Eventually(t, func() error { return admin.CommitAllOffsets(t.Context(), group, offsets) })
 		k.Commit(worse, "orders", 0, 29)
 
 		report := k.Run("kafka-group-fix", "--bootstrap-server", k.Bootstrap())
@@ -109,7 +110,7 @@ func TestGroupMendRoundTrips(t *testing.T) {
 		// The stock script keeps offsets within the log, so 10 cannot come back.
 		k.Produce("orders", 1, 50)
 		k.Commit(group, "orders", 2, 50)
-		k.Stock("kafka-consumer-groups.sh", "--group", group, "--reset-offsets", "--from-file", "earlier.csv", "--execute")
+		k.Stock("kafka-consumer-groups.sh", "--group", group, "--reset-offsets", "--from-file", "earlier.csv", "--execute", "--timeout", "120000")
 		wantCommits(t, k, group, "orders", 30, 70, 25)
 	})
 }
@@ -156,16 +157,19 @@ func checkReadingCreatesNothing(t *testing.T, k *harness.Kafka) {
 }
 
 func checkLostBroker(t *testing.T, k *harness.Kafka) {
-	at := map[int32]string{}
-	for i := 0; len(at) < 2; i++ {
+	k.Commit("job-0", "safe", 0, 0) // has the brokers create the topic
+	waitCoordinators(t, k)
+	at, homes := map[int32]string{}, k.Partitions(cluster.GroupsTopic)
+	for i := range homes { // ids that differ by one hash to neighbouring partitions
 		group := fmt.Sprint("job-", i)
 		k.Commit(group, "safe", 0, 0)
-		at[k.Admin().FindGroupCoordinators(t.Context(), group)[group].NodeID] = group
+		at[homes[cluster.GroupPartition(group, len(homes))].Leader] = group
 	}
 	stranded, reader := at[1], at[2]
 	kcatReads(k, reader, "orders", 10, "earliest")
 	k.Commit(reader, "safe", 0, 5)
 	k.Stop(1)
+	k.WaitLeader("orders", 0, -1)
 
 	result := k.Run("kafka-group-fix").StderrHas("__consumer_offsets-", "    kafka-unclean-fix\n")
 	groupFindings(t, result, " coordinator-unavailable", reader+" partition-leaderless", reader+" commit-beyond-log-end")
@@ -178,6 +182,7 @@ func checkLostBroker(t *testing.T, k *harness.Kafka) {
 	k.Wipe(1)
 	k.StartBrokers(1)
 	k.WaitLeader("orders", 0, 1)
+	waitCoordinators(t, k)
 	k.Produce("orders", 0, 4)
 	result = k.Run("kafka-group-fix", "--group", reader).StderrHas("beyond the log end in 1 partition, by 6 records")
 	groupFindings(t, result, reader+" commit-beyond-log-end")
@@ -211,13 +216,14 @@ func checkDeniedGroup(t *testing.T, k *harness.Kafka) {
 	eventually(`group "secret": cannot read it from Kafka: denied by an ACL: this needs Describe on the group`)
 	harness.Eventually(t, func() error { // until the group's own coordinator has the rule
 		var offsets kadm.Offsets
-		if offsets.AddOffset("safe", 0, 100, -1); admin.CommitAllOffsets(t.Context(), "partly", offsets) == nil {
-			return fmt.Errorf("safe still takes commits")
+		offsets.AddOffset("safe", 0, 100, -1)
+		if err := admin.CommitAllOffsets(t.Context(), "partly", offsets); !errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return errors.Join(errors.New("commits in safe are not denied"), err)
 		}
 		return nil
 	})
 	k.Run("kafka-group-fix", "--group", "partly", "--execute").Exits(3).
-		StdoutHas("orders,0,100\nsafe,0,100\n").StderrHas("Committed 1 offset", "safe-0: denied by an ACL: this needs Read on the topic")
+		StdoutHas("orders,0,100\nsafe,0,100\n").StderrHas("Committed and read back 1 offset", "safe-0: denied by an ACL: this needs Read on the topic")
 	if again := k.Run("kafka-group-fix", "--group", "partly", "--execute").Exits(1).StderrHas("nothing was mended"); again.Stdout != "" {
 		t.Error(again)
 	}

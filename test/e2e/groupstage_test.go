@@ -3,16 +3,20 @@
 package e2e
 
 import (
-	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/test/harness"
 )
 
@@ -95,9 +99,31 @@ func deleteRecordsBefore(t *testing.T, k *harness.Kafka, topic string, offset in
 	t.Helper()
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, 0, offset, -1)
-	deleted, err := k.Admin().DeleteRecords(context.Background(), offsets)
-	if err != nil || deleted.Error() != nil {
-		t.Fatal(err, deleted.Error())
+	admin := k.Admin()
+	harness.Eventually(t, func() error {
+		deleted, err := admin.DeleteRecords(t.Context(), offsets)
+		return errors.Join(err, deleted.Error())
+	})
+}
+
+// waitCoordinators waits until each partition of __consumer_offsets has been
+// loaded by its leader, which can be long after Metadata names that leader.
+func waitCoordinators(t *testing.T, k *harness.Kafka) {
+	t.Helper()
+	homes := k.Partitions(cluster.GroupsTopic)
+	for _, home := range homes {
+		probe := "probe"
+		for cluster.GroupPartition(probe, len(homes)) != home.Partition {
+			probe = rand.Text()
+		}
+		harness.Eventually(t, func() error {
+			led := k.WaitPartition(home.Topic, home.Partition, "to have a leader", func(p harness.Partition) bool { return p.Leader >= 0 })
+			reply, err := k.Sandbox.Ask(t.Context(), led.Leader, &kmsg.DescribeGroupsRequest{Groups: []string{probe}})
+			if err != nil {
+				return err
+			}
+			return kerr.ErrorForCode(reply.(*kmsg.DescribeGroupsResponse).Groups[0].ErrorCode)
+		})
 	}
 }
 

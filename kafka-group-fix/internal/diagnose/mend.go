@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -75,6 +76,12 @@ func (m Mend) CSV() (csv []byte) {
 		csv = fmt.Appendf(csv, "%s,%d,%d\n", commit.Topic, commit.Partition, commit.Offset)
 	}
 	return csv
+}
+
+// Write prints the CSV.
+func (m Mend) Write(w io.Writer) error {
+	_, err := w.Write(m.CSV())
+	return err
 }
 
 // Busy says why a group's offsets must not be touched, or is nil.
