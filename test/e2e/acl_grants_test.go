@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/test/harness"
@@ -39,7 +41,7 @@ func (r aclRule) creation(t *testing.T) kmsg.CreateACLsRequestCreation {
 	return acl
 }
 
-// setACLs replaces every ACL, and waits until each live broker has exactly these.
+// setACLs replaces every ACL, and waits until each server has exactly these.
 func setACLs(t *testing.T, k *harness.Kafka, rules ...aclRule) {
 	t.Helper()
 	client := k.Client()
@@ -52,36 +54,49 @@ func setACLs(t *testing.T, k *harness.Kafka, rules ...aclRule) {
 		if _, err := (&kmsg.DeleteACLsRequest{Filters: []kmsg.DeleteACLsRequestFilter{anything}}).RequestWith(t.Context(), client); err != nil {
 			return err
 		}
-		return everyBrokerHasACLs(t, k, 0)
+		return everyServerHasACLs(t, k, 0)
 	})
 	create := &kmsg.CreateACLsRequest{}
 	for _, rule := range slices.Compact(slices.Sorted(slices.Values(rules))) {
 		create.Creations = append(create.Creations, rule.creation(t))
 	}
 	if len(rules) > 0 {
-		orFatal(create.RequestWith(t.Context(), client))(t)
-		harness.Eventually(t, func() error { return everyBrokerHasACLs(t, k, len(create.Creations)) })
+		harness.Eventually(t, func() error { // creating a rule twice is harmless
+			if _, err := create.RequestWith(t.Context(), client); err != nil {
+				return err
+			}
+			return everyServerHasACLs(t, k, len(create.Creations))
+		})
 	}
 }
 
-func everyBrokerHasACLs(t *testing.T, k *harness.Kafka, want int) error {
-	for _, broker := range k.Sandbox.Live() {
-		reply, err := k.Sandbox.Ask(t.Context(), broker, &kmsg.DescribeACLsRequest{
-			Version: 1, ResourceType: kmsg.ACLResourceTypeAny, ResourcePatternType: kmsg.ACLResourcePatternTypeAny,
-			Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionTypeAny,
-		})
+// everyServerHasACLs includes the KRaft controller, which authorizes what brokers forward.
+func everyServerHasACLs(t *testing.T, k *harness.Kafka, want int) error {
+	request := &kmsg.DescribeACLsRequest{
+		Version: 1, ResourceType: kmsg.ACLResourceTypeAny, ResourcePatternType: kmsg.ACLResourcePatternTypeAny,
+		Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionTypeAny,
+	}
+	check := func(reply kmsg.Response, err error) error {
 		if err != nil {
 			return err
 		}
-		count := 0
-		for _, resource := range reply.(*kmsg.DescribeACLsResponse).Resources {
+		described, count := reply.(*kmsg.DescribeACLsResponse), 0
+		for _, resource := range described.Resources {
 			count += len(resource.ACLs)
 		}
 		if count != want {
-			return fmt.Errorf("broker %d has %d ACLs, want %d", broker, count, want)
+			return fmt.Errorf("a server has %d ACLs, want %d", count, want)
 		}
+		return kerr.ErrorForCode(described.ErrorCode)
 	}
-	return nil
+	var errs []error
+	for _, broker := range k.Sandbox.Live() {
+		errs = append(errs, check(k.Sandbox.Ask(t.Context(), broker, request)))
+	}
+	if !k.Generation.HasZooKeeper() {
+		errs = append(errs, check(k.Sandbox.AskController(t.Context(), request)))
+	}
+	return errors.Join(errs...)
 }
 
 // limitedShell runs the tools as the user limited, on the listener CLEAR.

@@ -111,6 +111,7 @@ func testLeastACLs(t *testing.T, k *securedKafka) {
 	outage := func(attempt int) string { return fmt.Sprint("outage-", attempt) }
 	k.DeleteTopics("_pipekit_journal") // it would lose its leader too
 	makeLeaderless(k.Kafka, outage(0), outage(1), outage(2), outage(3), outage(4), outage(5))
+	waitCoordinators(t, k.Kafka)
 	check(outage, jobsInAnOutage)
 	k.CreateTopic("stuck", harness.Assignment{{1}})
 	check(func(int) string { return "stuck" }, jobsOnAStuckMove)
@@ -135,6 +136,9 @@ func makeLeaderless(k *harness.Kafka, topics ...string) {
 	}
 	k.Kill(2)
 	k.StartBrokers(1)
+	for _, topic := range topics {
+		k.WaitLeader(topic, 0, -1)
+	}
 }
 
 func testNoClaimUnderHidingACLs(t *testing.T, k *securedKafka) {

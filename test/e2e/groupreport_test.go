@@ -25,7 +25,7 @@ func TestGroupReportFindsEachFault(t *testing.T) {
 		kcatMember(k, "shared", "analytics", "clicks")
 		kcatMember(k, "crowd", "first", "orders")
 		kcatMember(k, "crowd", "second", "orders")
-		kcatMember(k, "unaware", "only", "grown")
+		unaware := kcatMember(k, "unaware", "only", "grown")
 		sizes := map[string]int{"shared": 2, "crowd": 2, "unaware": 1}
 		want := []string{"shared mixed-subscriptions", "crowd more-members-than-partitions", "unaware unowned-partitions", "slow commit-before-log-start"}
 		if k.Generation == sandbox.Kafka4 {
@@ -43,6 +43,7 @@ func TestGroupReportFindsEachFault(t *testing.T) {
 		kcatReads(k, "slow", "aged", 10, "earliest")
 		deleteRecordsBefore(t, k, "aged", 30)
 		waitGroupSizes(t, admin, sizes)
+		unaware.WaitStderr("Reached end") // until then it asks for metadata, and would see the new partitions
 		if _, err := admin.CreatePartitions(t.Context(), 2, "grown"); err != nil {
 			t.Fatal(err)
 		}
@@ -147,11 +148,11 @@ func TestGroupWatch(t *testing.T) {
 
 		watch := k.Start("kafka-group-fix", "--watch", "10m", "--trace")
 		watch.WaitStderr("Watching")
-		seen := func() { // two more looks, so that one began after now
+		seen := func() { // three more looks, so that one began after now and has ended
 			const look = "trace: ListGroups"
 			before := strings.Count(watch.Stderr(), look)
 			harness.Eventually(t, func() error {
-				if strings.Count(watch.Stderr(), look) < before+2 {
+				if strings.Count(watch.Stderr(), look) < before+3 {
 					return fmt.Errorf("the watch has stopped looking")
 				}
 				return nil

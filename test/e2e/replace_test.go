@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func TestReplaceFromSavedStockOutput(t *testing.T) {
 		k.Produce("pay", 0, 50)
 
 		k.WriteFile("describe.txt", k.Stock("kafka-topics.sh", "--describe").Stdout)
-		k.WriteFile("kcat.json", k.Run("kcat", "-L", "-J", "-b", k.Bootstrap()).OK().Stdout)
+		k.WriteFile("kcat.json", k.Run("kcat", "-L", "-J", "-m", "60", "-b", k.Bootstrap()).OK().Stdout)
 		for _, file := range []string{"describe.txt", "kcat.json"} {
 			printedBy(t, k.Pipe("cat "+file+" | kafka-swap-plan --replace 3=9").OK()).wantLines(t,
 				"orders-2-0 [9 1] from [3 1]", "orders-2-2 [0 9] from [0 3]", "pay-0 [2 9] from [2 3]")
@@ -58,6 +59,9 @@ func TestReplaceFromSavedStockOutput(t *testing.T) {
 		k.WriteFile("log-dirs.txt", k.Stock("kafka-log-dirs.sh", "--describe").Stdout)
 		live := printedBy(t, k.Run("kafka-assign-gen").OK())
 		saved := printedBy(t, k.Run("kafka-assign-gen", "--from", "describe.txt", "--log-dirs", "log-dirs.txt").OK())
+		for _, p := range slices.Concat(live.Partitions, saved.Partitions) {
+			slices.Sort(p.ISR) // Kafka keeps it as a set
+		}
 		if diff := cmp.Diff(live.Partitions, saved.Partitions); diff != "" {
 			t.Errorf("from the cluster (-) and from saved output (+):\n%s", diff)
 		}

@@ -135,6 +135,7 @@ func TestRunbookRecoverLeaderlessPartitions(t *testing.T) {
 		book.next().Exits(3).StderrHas("orders-0", ">=50")
 		book.next().OK()
 		k.WaitLeader("orders", 0, 9)
+		k.Offsets("orders", 0) // until the new leader serves
 		book.next().Exits(3).StderrHas("billing")
 		book.next().OK()
 		if committed := k.Committed("billing", "orders", 0); committed != 100 || k.ReadFile("earlier-offsets.csv") != "orders,0,150\n" {

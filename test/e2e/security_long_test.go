@@ -65,11 +65,12 @@ func testLongRun(t *testing.T, k *securedKafka) {
 				waiting = fmt.Errorf("logged in again %d times", again)
 			}
 		}
+		// A slow login leaves so little of a token's life that the next may still share it.
+		if tokens := k.tokens.issued.Load() - tokensBefore; tokens < 3 {
+			waiting = fmt.Errorf("%d tokens were fetched", tokens)
+		}
 		return waiting
 	})
-	if tokens := k.tokens.issued.Load() - tokensBefore; tokens < 3 {
-		t.Errorf("%d tokens were fetched for three logins", tokens)
-	}
 
 	// Asking whether the broker has hung up would keep the connection busy.
 	for quiet := 6 * time.Second; idle.count("ApiVersions") < 2; quiet, idleSince = 2*quiet, time.Now() {

@@ -140,7 +140,7 @@ func TestSnapshotWithADeadBrokerBesideBrokerZero(t *testing.T) {
 		}
 
 		k.WriteFile("describe.txt", k.Stock("kafka-topics.sh", "--describe").Stdout)
-		for _, source := range []string{"kafka-assign-gen", "cat describe.txt", "kcat -L -J -b " + k.Bootstrap()} {
+		for _, source := range []string{"kafka-assign-gen", "cat describe.txt", "kcat -L -J -m 60 -b " + k.Bootstrap()} {
 			plan := k.Pipe(source + " | kafka-swap-plan --replace 3=9").Exits(3).StderrHas("solo-0")
 			printedBy(t, plan).wantLines(t, "orders-0 [9 1] from [3 1]", "orders-1 [0 9] from [0 3]")
 		}

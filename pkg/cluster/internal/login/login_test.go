@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/segmentio/kafka-go/sasl"
 
@@ -45,6 +46,17 @@ func TestConnectionsShareAToken(t *testing.T) {
 		if _, message, err := mechanism.Start(t.Context()); err != nil || string(message) != "n,,\x01auth=Bearer 1 "+secret+"\x01pool=p1\x01\x01" {
 			t.Errorf("got %q, %v", message, err)
 		}
+	}
+}
+
+func TestATokenIsReusedForHalfItsLifeAtMost(t *testing.T) {
+	mechanism := bearerFor(t, true, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"brief","expires_in":4}`)
+	})
+	_, _, err := mechanism.Start(t.Context())
+	if reuse := time.Until(mechanism.(*bearer).staleAt); err != nil || reuse > 2*time.Second {
+		t.Errorf("a token of 4 s is reused for %s; error %v", reuse, err)
 	}
 }
 
