@@ -129,6 +129,7 @@ var refusals = map[string]string{
 	"s\x00e\x00c\x00":                                                     "UTF-16",
 	"zookeeper.digest.password=s3cr3t":                                    "go together",
 	plainJAAS + "\n  password=\"s3cr3t\";":                                "must end in a backslash",
+	plainJAAS + "\\ \n  password=\"s3cr3t\";":                             "no space after it",
 	plainJAAS + `password="s3cr3t;`:                                       "option 2: its closing quote is missing",
 	plainJAAS + `password="a"s3cr3t";`:                                    "option 3 is not",
 	plainJAAS + `password=“s3cr3t”;`:                                      "straight quotes",

@@ -51,7 +51,21 @@ func (o *Options) Given() bool { return o.bootstrap != "" || o.zooKeeper != "" }
 // Arguments repeats the connection flags that were given, for a command that
 // the user will paste into the same shell.
 func (o *Options) Arguments() []string {
-	return arguments(o.bootstrap, o.zooKeeper, o.commandConfig, o.connectTo)
+	var words []string
+	add := func(flag, value string) {
+		if value != "" {
+			words = append(words, flag, value)
+		}
+	}
+	commandConfig := o.commandConfig
+	if info, err := os.Stat(commandConfig); err == nil && !info.Mode().IsRegular() {
+		commandConfig = "YOUR-CLIENT.properties" // a pipe ends with this run
+	}
+	add("--bootstrap-server", o.bootstrap)
+	add("--zookeeper", o.zooKeeper)
+	add("--command-config", commandConfig)
+	add("--connect-to", strings.Join(o.connectTo, ","))
+	return words
 }
 
 // StandaloneArguments is Arguments with the environment spelled out and paths
@@ -65,23 +79,6 @@ func (o *Options) StandaloneArguments() []string {
 		full.commandConfig = absolute
 	}
 	return full.Arguments()
-}
-
-func arguments(bootstrap, zooKeeper, commandConfig string, connectTo []string) []string {
-	var words []string
-	add := func(flag, value string) {
-		if value != "" {
-			words = append(words, flag, value)
-		}
-	}
-	add("--bootstrap-server", bootstrap)
-	add("--zookeeper", zooKeeper)
-	if info, err := os.Stat(commandConfig); err == nil && !info.Mode().IsRegular() {
-		commandConfig = "YOUR-CLIENT.properties" // a pipe ends with this run
-	}
-	add("--command-config", commandConfig)
-	add("--connect-to", strings.Join(connectTo, ","))
-	return words
 }
 
 // withEnvironment fills in what no flag gave. Where --zookeeper or the file of

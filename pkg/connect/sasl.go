@@ -42,7 +42,7 @@ func (s settings) sasl(read storeReader) (*cluster.SASL, error) {
 	}
 	credentials.Name, credentials.Secret = cmp.Or(jaas["username"], s["sasl.username"]), cmp.Or(jaas["password"], s["sasl.password"])
 	if credentials.Name == "" || credentials.Secret == "" {
-		return nil, fmt.Errorf("%s needs a username and a password: in sasl.jaas.config, where a line that continues must end in a backslash, or in sasl.username and sasl.password", credentials.Mechanism)
+		return nil, fmt.Errorf("%s needs a username and a password: in sasl.jaas.config, where a line that continues must end in a backslash with no space after it, or in sasl.username and sasl.password", credentials.Mechanism)
 	}
 	return credentials, nil
 }
