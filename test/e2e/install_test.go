@@ -61,7 +61,7 @@ func TestInstall(t *testing.T) {
 		}
 	}, sandbox.Kafka4)
 
-	inUsersShell(t, clone, "make", "uninstall", "PREFIX="+prefix)
+	inUsersShell(t, clone, "env", "HOME="+top, "make", "uninstall", "PREFIX=~/my prefix") // as zsh passes it
 	if left := inUsersShell(t, top, "find", prefix, "!", "-type", "d"); left != "" {
 		t.Errorf("make uninstall left:\n%s", left)
 	}
