@@ -75,6 +75,7 @@ func TestRunbookReplaceADeadBroker(t *testing.T) {
 		book.next().OK()
 		k.WaitISR("orders", 1, 2, 9)
 		k.WaitLeader("orders", 0, 9)
+		book.next().OK()
 		traffic.Verify()
 	})
 }

@@ -46,9 +46,6 @@ func (s *Sandbox) LogDirsOf(id assign.BrokerID) []string {
 	return dirs
 }
 
-// LogFile is where a broker's own messages go.
-func (s *Sandbox) LogFile(id assign.BrokerID) string { return s.broker(id).logFile() }
-
 // Live lists the brokers that are running and not paused.
 func (s *Sandbox) Live() []assign.BrokerID {
 	return slices.DeleteFunc(s.BrokerIDs(), func(id assign.BrokerID) bool {
