@@ -51,7 +51,7 @@ func (r *restoreRequest) run(ctx context.Context, session *command.Session) erro
 	// What can be restored is, even if something else cannot be read or is misspelt.
 	pending, unread := journal.Pending(ctx)
 	records, unjudged := r.choose(ctx, journal, pending)
-	results, unclosed := r.act(ctx, session, c, journal, records)
+	results, unclosed := r.act(ctx, session, journal, records)
 	if err := errors.Join(unread, unjudged, unclosed, results.failure(), r.checkNames(ctx, c, pending)); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (r *restoreRequest) choose(ctx context.Context, journal *override.Journal, 
 	return append(slices.DeleteFunc(slices.Clone(pending), override.Record.IsThrottle), throttles...), err
 }
 
-func (r *restoreRequest) act(ctx context.Context, session *command.Session, c *cluster.Cluster, journal *override.Journal, records []override.Record) (results outcomes, err error) {
+func (r *restoreRequest) act(ctx context.Context, session *command.Session, journal *override.Journal, records []override.Record) (results outcomes, err error) {
 	if len(records) == 0 {
 		return nil, nil
 	}
@@ -91,7 +91,7 @@ func (r *restoreRequest) act(ctx context.Context, session *command.Session, c *c
 		results.print(session)
 		return results, err
 	}
-	results = foresee(ctx, c, records)
+	results = journal.Foresee(ctx, records)
 	for i := range results {
 		if r.forget {
 			results[i].Outcome, results[i].Err = forgotten, nil
@@ -120,30 +120,4 @@ func (r *restoreRequest) checkNames(ctx context.Context, c *cluster.Cluster, pen
 	}
 	_, err := unknown.resolve(ctx, c)
 	return err
-}
-
-// foresee tells what restoring each target would come to, in the records' order.
-func foresee(ctx context.Context, c *cluster.Cluster, records []override.Record) outcomes {
-	var targets []override.Target
-	var resources []cluster.Resource
-	var keys, topics []string
-	byTarget := map[override.Target][]override.Record{}
-	for _, record := range records {
-		if byTarget[record.Target] == nil {
-			targets, resources, keys = append(targets, record.Target), append(resources, record.Resource), append(keys, record.Key)
-		}
-		if byTarget[record.Target] = append(byTarget[record.Target], record); record.Resource.Kind == cluster.KindTopic {
-			topics = append(topics, record.Resource.Name)
-		}
-	}
-	var incarnations map[string]string // without them, the value alone decides
-	if state, err := c.Metadata(ctx, cluster.Named(topics...)); err == nil {
-		incarnations, _ = c.Incarnations(ctx, state, topics)
-	}
-	configs, failures := c.Configs(ctx, resources, slices.Compact(slices.Sorted(slices.Values(keys)))...)
-	results := make(outcomes, len(targets))
-	for i, target := range targets {
-		results[i] = override.Foresee(byTarget[target], configs[target.Resource].Override(target.Key), incarnations[target.Resource.Name], failures[target.Resource])
-	}
-	return results
 }

@@ -43,10 +43,8 @@ func (s *site) showStatus(ctx context.Context, session *command.Session) error {
 	for _, record := range due {
 		overdue[claim{record.Target, record.Run}] = true
 	}
-	if len(pending) > 0 {
-		for _, result := range foresee(ctx, c, pending) {
-			standing[result.Target] = result
-		}
+	for _, result := range journal.Foresee(ctx, pending) {
+		standing[result.Target] = result
 	}
 	report := statusReport{Records: []recordStatus{}}
 	table := command.NewTable("RESOURCE", "CONFIG", "NOW", "WAS", "BY", "UNTIL", "STATE")

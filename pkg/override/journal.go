@@ -142,12 +142,24 @@ func (j *Journal) damage() error {
 	return nil
 }
 
+// histories counts a throttle that this process holds as open: a cancel, or a
+// second run of the plan, may have closed its record just after it was set again.
 func (j *Journal) histories() map[Target]history {
 	histories := map[Target]history{}
+	for target, claim := range j.held {
+		if target.IsThrottle() && !j.storedOpen(claim) {
+			histories[target] = history{claim}
+		}
+	}
 	for _, record := range slices.SortedFunc(maps.Values(j.records), func(a, b numbered) int { return cmp.Compare(a.sequence, b.sequence) }) {
 		histories[record.Target] = append(histories[record.Target], record.Record)
 	}
 	return histories
+}
+
+func (j *Journal) storedOpen(claim Record) bool {
+	stored, found := j.records[claim.storageKey()]
+	return found && stored.open()
 }
 
 func (j *Journal) write(ctx context.Context, records []Record, removed ...string) error {

@@ -2,6 +2,7 @@ package override
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -16,16 +17,40 @@ type value = assign.Optional[string]
 // cacheLag is how long a broker is given to show a change in its cache of configs.
 const cacheLag = 2 * time.Second
 
-// readValues leaves out the targets that it adds to failures.
+var errDisputed = errors.New("the brokers disagree about its value, so some have yet to hear of a change; try again")
+
+// readValues reads what the brokers show. It leaves out the targets that it adds to failures.
 func (j *Journal) readValues(ctx context.Context, targets []Target, failures cluster.Failures[Target]) map[Target]value {
-	var resources []cluster.Resource
-	var keys []string
+	resources, keys := resourcesOf(targets)
+	configs, failed := j.cluster.Configs(ctx, resources, keys...)
+	return valuesOf(targets, configs, failed, failures)
+}
+
+// readOriginals is readValues for values that will be recorded, and must not be stale.
+func (j *Journal) readOriginals(ctx context.Context, targets []Target, failures cluster.Failures[Target]) map[Target]value {
+	resources, keys := resourcesOf(targets)
+	configs, failed, disputed := j.cluster.LatestConfigs(ctx, j.cluster.Timeout()/3, resources, keys...)
+	failed.AddAll(disputed, errDisputed)
+	return valuesOf(targets, configs, failed, failures)
+}
+
+// readBeforeUndo gives a dispute only a moment, since a retention that stays low deletes data.
+func (j *Journal) readBeforeUndo(ctx context.Context, targets []Target, failures cluster.Failures[Target]) map[Target]value {
+	resources, keys := resourcesOf(targets)
+	configs, failed, _ := j.cluster.LatestConfigs(ctx, cacheLag, resources, keys...)
+	return valuesOf(targets, configs, failed, failures)
+}
+
+func resourcesOf(targets []Target) (resources []cluster.Resource, keys []string) {
 	for _, target := range targets {
 		if resources = append(resources, target.Resource); !slices.Contains(keys, target.Key) {
 			keys = append(keys, target.Key)
 		}
 	}
-	configs, failed := j.cluster.Configs(ctx, resources, keys...)
+	return resources, keys
+}
+
+func valuesOf(targets []Target, configs map[cluster.Resource]cluster.Settings, failed cluster.Failures[cluster.Resource], failures cluster.Failures[Target]) map[Target]value {
 	values := make(map[Target]value, len(targets))
 	for _, target := range targets {
 		if failures.Add(target, failed[target.Resource]); failed[target.Resource] == nil {

@@ -40,11 +40,9 @@ func (j *Journal) RestoreBriefly(ctx context.Context, records []Record, patience
 
 func (j *Journal) restore(ctx context.Context, records []Record, force bool, patience time.Duration) ([]Result, error) {
 	ctx = context.WithoutCancel(ctx)
-	r := restoration{journal: j, force: force, patience: patience, ending: map[Target]history{}, results: map[Target]Result{}, closing: map[Target]history{}}
-	for _, record := range records {
-		r.ending[record.Target] = append(r.ending[record.Target], record)
-	}
-	targets := slices.Collect(maps.Keys(r.ending))
+	r := restoration{journal: j, force: force, patience: patience, results: map[Target]Result{}, closing: map[Target]history{}}
+	var targets []Target
+	targets, r.ending = byTarget(records)
 	if len(targets) == 0 {
 		return nil, nil
 	}
@@ -53,25 +51,46 @@ func (j *Journal) restore(ctx context.Context, records []Record, force bool, pat
 		_ = j.refresh(brief) // memory serves without it
 		cancel()
 	}
-	unsettled := r.putBack(ctx, targets, false)
-	// What looked foreign, or did not hold, may be the work of a run that memory does not know.
-	for round := 0; round < 3 && len(unsettled) > 0 && r.journalErr == nil; round++ {
-		unsettled = r.putBack(ctx, unsettled, true)
-		histories := j.histories()
-		unsettled = slices.DeleteFunc(unsettled, func(t Target) bool {
-			return r.results[t].Outcome == Changed && !histories[t].mayBeStale(r.results[t].Found, time.Now())
-		})
+	var err error
+	for round, open := 0, targets; round < 3 && len(open) > 0 && err == nil; round++ {
+		r.settle(ctx, open)
+		open, err = r.close(ctx, open)
 	}
-	err := r.close(ctx)
-	records = slices.Clone(records)
-	sortByTarget(records)
-	var results []Result
-	for _, record := range records {
-		if len(results) == 0 || results[len(results)-1].Target != record.Target {
-			results = append(results, r.results[record.Target])
-		}
+	results := make([]Result, len(targets))
+	for i, target := range targets {
+		results[i] = r.results[target]
 	}
 	return results, err
+}
+
+// Foresee gives the results that Restore would have without force, and changes nothing.
+func (j *Journal) Foresee(ctx context.Context, records []Record) []Result {
+	targets, pending := byTarget(records)
+	failures := cluster.Failures[Target]{}
+	ids, _ := j.topicIDs(ctx, targets) // without them, the value alone decides
+	current := j.readValues(ctx, targets, failures)
+	results := make([]Result, len(targets))
+	for i, target := range targets {
+		undo := planUndo(pending[target], pending[target], current[target], ids[target.Resource], false, time.Now())
+		results[i] = Result{Target: target, Outcome: undo.outcome, Original: undo.original, Found: current[target]}
+		if err := failures[target]; err != nil {
+			results[i].Outcome, results[i].Err = outcomeOf(err)
+		}
+	}
+	return results
+}
+
+// byTarget groups records, and lists their targets in order.
+func byTarget(records []Record) (targets []Target, groups map[Target]history) {
+	records, groups = slices.Clone(records), map[Target]history{}
+	sortByTarget(records)
+	for _, record := range records {
+		if groups[record.Target] == nil {
+			targets = append(targets, record.Target)
+		}
+		groups[record.Target] = append(groups[record.Target], record)
+	}
+	return targets, groups
 }
 
 type restoration struct {
@@ -84,6 +103,19 @@ type restoration struct {
 	journalErr error
 }
 
+// settle puts the targets back from memory. What looks foreign, or does not
+// hold, may be the work of a run that only the journal knows.
+func (r *restoration) settle(ctx context.Context, targets []Target) {
+	unsettled := r.putBack(ctx, targets, false)
+	for round := 0; round < 3 && len(unsettled) > 0 && r.journalErr == nil; round++ {
+		unsettled = r.putBack(ctx, unsettled, true)
+		histories := r.journal.histories()
+		unsettled = slices.DeleteFunc(unsettled, func(t Target) bool {
+			return r.results[t].Outcome == Changed && !histories[t].mayBeStale(r.results[t].Found, time.Now())
+		})
+	}
+}
+
 // putBack makes one attempt, and returns the targets that are worth another.
 func (r *restoration) putBack(ctx context.Context, targets []Target, consultJournal bool) (unsettled []Target) {
 	j, failures := r.journal, cluster.Failures[Target]{}
@@ -91,7 +123,7 @@ func (r *restoration) putBack(ctx context.Context, targets []Target, consultJour
 	if err != nil {
 		ids = nil // the value alone must then show that the override is ours
 	}
-	current := j.readValues(ctx, targets, failures)
+	current := j.readBeforeUndo(ctx, targets, failures)
 	if consultJournal {
 		brief, cancel := context.WithTimeout(ctx, r.patience)
 		r.journalErr = j.refresh(brief)
@@ -128,12 +160,14 @@ func (r *restoration) putBack(ctx context.Context, targets []Target, consultJour
 	return unsettled
 }
 
-// close journals what was undone, then looks once more: a run that had
-// journalled a value may have written it only now.
-func (r *restoration) close(ctx context.Context) error {
+// close journals what was undone, then looks once more: a value that was on
+// record may have been written, or have reached the broker, only now. It returns
+// the targets that are open again.
+func (r *restoration) close(ctx context.Context, targets []Target) (reopened []Target, err error) {
 	var closing []Record
 	var restored []Target
-	for target, result := range r.results {
+	for _, target := range targets {
+		result := r.results[target]
 		closing = append(closing, r.closing[target]...)
 		if result.Outcome != Failed && result.Outcome != Waiting {
 			delete(r.journal.held, target)
@@ -143,23 +177,23 @@ func (r *restoration) close(ctx context.Context) error {
 		}
 	}
 	if r.journalErr != nil {
-		return r.journalErr
+		return nil, r.journalErr
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.patience)
 	defer cancel()
 	if err := r.journal.Forget(ctx, closing); err != nil {
-		return err
+		return nil, err
 	}
 	return r.reopenLate(ctx, restored)
 }
 
 // reopenLate keeps the original on record wherever a restored config has
 // changed again and no open record accounts for that.
-func (r *restoration) reopenLate(ctx context.Context, restored []Target) error {
+func (r *restoration) reopenLate(ctx context.Context, restored []Target) (reopened []Target, err error) {
 	changed := r.journal.readValues(ctx, restored, cluster.Failures[Target]{})
 	maps.DeleteFunc(changed, func(target Target, current value) bool { return current == r.results[target].Original })
 	if len(changed) == 0 {
-		return nil
+		return nil, nil
 	}
 	_ = r.journal.refresh(ctx) // without it, more is reopened than need be
 	histories := r.journal.histories()
@@ -168,7 +202,8 @@ func (r *restoration) reopenLate(ctx context.Context, restored []Target) error {
 		if _, explained := histories[target].explaining(current); !explained {
 			result := r.results[target]
 			result.Outcome, result.Err = Failed, errors.New("it was set again at the same moment")
-			r.results[target], late = result, append(late, r.closing[target]...)
+			r.results[target], reopened = result, append(reopened, target)
+			late = append(late, r.closing[target]...)
 		}
 	}
 	for _, record := range late {
@@ -176,5 +211,5 @@ func (r *restoration) reopenLate(ctx context.Context, restored []Target) error {
 			r.journal.held[record.Target] = record
 		}
 	}
-	return r.journal.write(ctx, late)
+	return reopened, r.journal.write(ctx, late)
 }

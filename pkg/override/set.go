@@ -131,7 +131,7 @@ func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures 
 	var since time.Time
 	for pause := 5 * time.Millisecond; ; pause = min(3*pause, 250*time.Millisecond) {
 		unread, readAt := cluster.Failures[Target]{}, time.Now()
-		values := j.readValues(ctx, targets, unread)
+		values := j.readOriginals(ctx, targets, unread)
 		if err := j.refresh(ctx); err != nil {
 			return nil, err
 		}
@@ -181,8 +181,7 @@ func (j *Journal) reopen(ctx context.Context, written []Target) error {
 	}
 	var reopened []Record
 	for _, target := range written {
-		claim := j.held[target]
-		if stored, found := j.records[claim.storageKey()]; !found || !stored.open() {
+		if claim := j.held[target]; !j.storedOpen(claim) {
 			reopened = append(reopened, claim)
 		}
 	}

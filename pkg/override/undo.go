@@ -81,17 +81,6 @@ func planUndo(ending, records history, current value, topicID string, force bool
 	return undo
 }
 
-// Foresee is the result that Restore would have, without force, for the pending
-// records of one target. unread is why its override could not be read, if so.
-func Foresee(pending []Record, current assign.Optional[string], topicID string, unread error) Result {
-	undo := planUndo(pending, pending, current, topicID, false, time.Now())
-	result := Result{Target: pending[0].Target, Outcome: undo.outcome, Original: undo.original, Found: current}
-	if unread != nil {
-		result.Outcome, result.Err = outcomeOf(unread)
-	}
-	return result
-}
-
 // outcomeOf keeps the error only if it is a failure.
 func outcomeOf(err error) (Outcome, error) {
 	switch {

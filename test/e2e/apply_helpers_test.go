@@ -26,6 +26,12 @@ const (
 
 var applyModern = []sandbox.Generation{sandbox.Kafka4, sandbox.Kafka3}
 
+// askOneBroker has every command start from broker 0. Each confirms its changes
+// on the broker that it starts from, so the next never sees an earlier state.
+func askOneBroker(k *harness.Kafka) {
+	k.Shell = k.WithEnv("KAFKA_BOOTSTRAP_SERVER=" + k.Sandbox.Address(0))
+}
+
 // applyPlan writes a plan from the lists of one topic to other lists.
 func applyPlan(t *testing.T, k *harness.Kafka, file, topic string, from, to harness.Assignment) string {
 	t.Helper()
@@ -60,17 +66,24 @@ func applyAwaitOrders(k *harness.Kafka, lists harness.Assignment) {
 	}
 }
 
+// applyAwaitMoving returns once the controller has so many moves, and every broker has heard of them.
 func applyAwaitMoving(t *testing.T, k *harness.Kafka, process *harness.Process, count int) {
 	t.Helper()
+	var moves []harness.Move
 	harness.Eventually(t, func() error {
 		if !process.Running() {
 			t.Fatalf("ended too soon: %s", process.Wait())
 		}
-		if moves := k.Moving(); len(moves) != count {
+		if moves = k.Moving(); len(moves) != count {
 			return fmt.Errorf("moving %v, want %d\n%s", moves, count, process.Stderr())
 		}
 		return nil
 	})
+	for _, move := range moves {
+		k.WaitPartition(move.Topic, move.Partition, fmt.Sprint("to move to ", move.Replicas), func(p harness.Partition) bool {
+			return assign.ContainsAll(p.Replicas, move.Replicas)
+		})
+	}
 }
 
 // applyKeepsConfigs notes the overrides of some topics and of the live brokers,

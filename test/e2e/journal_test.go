@@ -28,7 +28,7 @@ type journalRun struct {
 func openJournalRun(t *testing.T, k *harness.Kafka, options override.Options) journalRun {
 	t.Helper()
 	c, err := cluster.Open(t.Context(), cluster.Config{
-		Bootstrap: strings.Split(k.Bootstrap(), ","), ZooKeeper: k.Sandbox.ZooKeeper(), Timeout: time.Minute, Warnf: t.Logf,
+		Bootstrap: strings.Split(k.Getenv("KAFKA_BOOTSTRAP_SERVER"), ","), ZooKeeper: k.Sandbox.ZooKeeper(), Timeout: time.Minute, Warnf: t.Logf,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -88,6 +88,8 @@ func TestJournal(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		k.CreateTopic("orders", harness.Assignment{{1, 2}, {2, 1}}, "retention.ms=86400000", "segment.ms=7200000", override.LeaderReplicas+"=1:2")
 		k.CreateTopic("plain", harness.Assignment{{1}})
+		anyBroker := k.For(t)
+		askOneBroker(k)
 		t.Run("round trip in the topic", func(t *testing.T) {
 			journalRoundTrip(t, k.For(t), override.Options{Plan: []assign.Partition{{TopicPartition: assign.TopicPartition{Topic: cluster.GroupsTopic}, Replicas: []int32{2, 3, 9}}}})
 			if p := k.For(t).Partition(override.JournalTopic, 0); !slices.Equal(p.Replicas, []int32{2, 3, 9}) {
@@ -96,7 +98,11 @@ func TestJournal(t *testing.T) {
 		})
 		t.Run("round trip in files", func(t *testing.T) { journalRoundTrip(t, k.For(t), override.Options{StateDir: t.TempDir()}) })
 		t.Run("shared throttle", func(t *testing.T) { journalSharedThrottle(t, k.For(t)) })
-		t.Run("races", func(t *testing.T) { journalRaces(t, k.For(t)) })
+		t.Run("throttle closed under its owner", func(t *testing.T) { journalClosedThrottle(t, k.For(t)) })
+		if k.Generation.HasZooKeeper() {
+			t.Run("changes that no broker has heard of", func(t *testing.T) { journalUnheardChanges(t, k.For(t)) })
+		}
+		t.Run("races", func(t *testing.T) { journalRaces(t, anyBroker.For(t)) })
 	})
 }
 
@@ -142,6 +148,36 @@ func journalSharedThrottle(t *testing.T, k *harness.Kafka) {
 	}
 }
 
+// A cancel can close a run's records just after the run has set its throttle again.
+func journalClosedThrottle(t *testing.T, k *harness.Kafka) {
+	topic, broker := k.TopicConfig("orders"), k.BrokerConfig(1)
+	owner, other := openJournalRun(t, k, override.Options{Run: "plan"}), openJournalRun(t, k, override.Options{Run: "plan"})
+	owner.set(journalThrottle("3000", "0:1", "0:2")...)
+	if err := other.Forget(t.Context(), other.pending()); err != nil {
+		t.Fatal(err)
+	}
+	owner.set(journalThrottle("3000", "0:1")[2])
+	owner.restore(owner.pending(), override.Restored)
+	awaitTopicConfig(t, k, "orders", topic)
+	if got := k.BrokerConfig(1); !maps.Equal(got, broker) {
+		t.Errorf("the broker has %v, want %v", got, broker)
+	}
+}
+
+// Brokers reload a node only after a notice, which these writes leave out.
+func journalUnheardChanges(t *testing.T, k *harness.Kafka) {
+	const node = `{"version":1,"config":{%q:%q}}`
+	k.SetZNode("/config/brokers/2", fmt.Sprintf(node, override.LeaderRate, "555"))
+	k.SetZNode("/config/topics/plain", fmt.Sprintf(node, override.Retention, "7777777"))
+	run := openJournalRun(t, k, override.Options{})
+	run.set(journalRetention("plain", "5000000"), override.Change{Target: override.Target{Resource: cluster.BrokerResource(2), Key: override.LeaderRate}, Value: "1000"})
+	run.restore(run.Held(), override.Restored)
+	awaitTopicConfig(t, k, "plain", harness.Config{override.Retention: "7777777"})
+	if got := k.BrokerConfig(2); got[override.LeaderRate] != "555" {
+		t.Errorf("the broker has %v", got)
+	}
+}
+
 // Runs that set and restore at the same moment may fail, but none may take another's value for the original.
 func journalRaces(t *testing.T, k *harness.Kafka) {
 	before := k.TopicConfig("orders")
@@ -163,6 +199,7 @@ func journalRaces(t *testing.T, k *harness.Kafka) {
 		})
 	}
 	runs.Wait()
+	k.TopicConfig("orders") // so that cron's broker has heard of the last change
 	if cron := openJournalRun(t, k, override.Options{}); len(cron.pending()) > 0 {
 		cron.restore(cron.pending(), override.Restored)
 	}

@@ -5,11 +5,16 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/pkg/override"
 	"example.com/kafka-pipekit/test/harness"
+	"example.com/kafka-pipekit/test/proxy"
 )
 
 func startToggle(shell interface {
@@ -22,6 +27,7 @@ func startToggle(shell interface {
 // Each step ends by requiring both originals, an override and none, and an empty journal.
 func TestRetentionNeverLosesTheOriginal(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		askOneBroker(k)
 		k.CreateTopic("own", harness.Assignment{{1}}, dayRetention, "segment.ms=7200000")
 		k.CreateTopic("inherits", harness.Assignment{{2}})
 		// On one broker, so that stopping it takes the journal away.
@@ -32,6 +38,7 @@ func TestRetentionNeverLosesTheOriginal(t *testing.T) {
 		}{
 			{"concurrent runs", retentionConcurrentRuns},
 			{"kill -9 after each step", retentionKills},
+			{"a value that lands late", retentionLateValue},
 			{"compacted journal", retentionCompactedJournal},
 			{"unavailable journal", retentionWithoutJournal},
 		} {
@@ -88,6 +95,25 @@ func retentionKills(t *testing.T, k *harness.Kafka) {
 			},
 		}).Exits(1).StderrHas("--grace")
 	}
+}
+
+// A killed run's write can take effect, or reach a broker, after the restore's own.
+func retentionLateValue(t *testing.T, k *harness.Kafka) {
+	toggle(k, lowerBoth+"--to 30m --for 1h --detach").OK()
+	p := proxy.Start(t, k.Sandbox)
+	closed, landed := make(chan struct{}), make(chan struct{})
+	land := sync.OnceFunc(func() { close(landed) })
+	defer land()
+	p.AfterReply(1, func() { close(closed); <-landed }, kmsg.Produce)
+	restore := startToggle(k.WithEnv(p.Env()), "restore --all --timeout 5m")
+	select {
+	case <-closed:
+	case <-time.After(harness.Patience):
+		t.Fatalf("no record was closed: %s", restore.Kill())
+	}
+	k.SetTopicConfig("own", "retention.ms=1800000")
+	land()
+	restore.Wait().OK().StderrHas("own: restored to 1d")
 }
 
 func retentionCompactedJournal(t *testing.T, k *harness.Kafka) {
