@@ -140,3 +140,15 @@ func TestARerunKeepsTheSavedOrigin(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyBothListsTogetherPassForABrokerThatLags(t *testing.T) {
+	line := &assign.Partition{TopicPartition: orders, From: ids{1, 3}, Replicas: ids{1, 9}}
+	for _, test := range []struct {
+		replicas ids
+		lags     bool
+	}{{ids{1, 9, 3}, true}, {ids{1, 3}, false}, {ids{1, 9}, false}, {ids{1, 2}, false}, {ids{1, 9, 2}, false}} {
+		if got := showsEndedMove(stateWith(cluster.Partition{Replicas: test.replicas}), line); got != test.lags {
+			t.Errorf("on %v: got %v", test.replicas, got)
+		}
+	}
+}

@@ -11,14 +11,13 @@ import (
 
 // readMisplaced fails if a live broker will not say where its replicas lie.
 func (j *job) readMisplaced(ctx context.Context, state *cluster.State) ([]misplacement, error) {
-	var names []assign.TopicPartition
-	brokers := map[assign.BrokerID]bool{}
+	query := diskQuery{}
 	for i := range j.plan.Partitions {
 		for _, wanted := range cluster.PlacementsOf(&j.plan.Partitions[i]) {
-			names, brokers[wanted.Broker] = append(names, wanted.TopicPartition), true
+			query.add(wanted.TopicPartition, wanted.Broker)
 		}
 	}
-	stored, failures := j.askDisks(ctx, state, brokers, names)
+	stored, failures := j.askDisks(ctx, state, query)
 	return stored.misplaced(j.plan.Partitions), refuse("cannot read the log directories of these brokers", failures)
 }
 

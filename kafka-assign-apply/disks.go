@@ -37,34 +37,48 @@ func indexDisks(dirs map[assign.BrokerID][]cluster.LogDir) disks {
 	return d
 }
 
-// readDisks asks the live brokers that hold, or will hold, the wanted lines.
+// diskQuery is the partitions to ask each broker about.
+type diskQuery map[assign.BrokerID][]assign.TopicPartition
+
+func (q diskQuery) add(tp assign.TopicPartition, brokers ...assign.BrokerID) {
+	for _, id := range brokers {
+		if share := q[id]; len(share) == 0 || share[len(share)-1] != tp {
+			q[id] = append(share, tp)
+		}
+	}
+}
+
+// readDisks measures the wanted lines on their leaders, and where a copy is
+// being made or placed. Their other brokers tell only their free space.
 func (j *job) readDisks(ctx context.Context, state *cluster.State, wanted func(*assign.Partition) bool) disks {
-	var names []assign.TopicPartition
-	brokers := map[assign.BrokerID]bool{}
+	query := diskQuery{}
 	for i := range j.plan.Partitions {
 		line := &j.plan.Partitions[i]
-		if p := state.Partition(line.TopicPartition); p != nil && wanted(line) {
-			names, brokers[p.Leader] = append(names, line.TopicPartition), true
-			for _, id := range line.Replicas {
-				brokers[id] = true
+		p := state.Partition(line.TopicPartition)
+		if p == nil || !wanted(line) {
+			continue
+		}
+		query.add(p.TopicPartition, p.Leader)
+		for _, id := range line.Replicas {
+			if line.LogDirs != nil || p.Move != nil || slices.Contains(p.Replicas, id) && !slices.Contains(state.Healthy(p), id) {
+				query.add(p.TopicPartition, id)
+			} else if query[id] == nil {
+				query[id] = []assign.TopicPartition{}
 			}
 		}
 	}
-	stored, failures := j.askDisks(ctx, state, brokers, names)
+	stored, failures := j.askDisks(ctx, state, query)
 	if len(failures) > 0 && ctx.Err() == nil {
 		j.session.Warnf("cannot read sizes and free space from broker %v", failures.Err())
 	}
 	return stored
 }
 
-func (j *job) askDisks(ctx context.Context, state *cluster.State, brokers map[assign.BrokerID]bool, names []assign.TopicPartition) (disks, cluster.Failures[assign.BrokerID]) {
+func (j *job) askDisks(ctx context.Context, state *cluster.State, query diskQuery) (disks, cluster.Failures[assign.BrokerID]) {
 	ctx, cancel := context.WithTimeout(ctx, j.lagLimit())
 	defer cancel()
-	if len(names) > cluster.MaxBatch {
-		names = nil // asking for all is less work than sending each broker the list
-	}
-	live := slices.DeleteFunc(slices.Collect(maps.Keys(brokers)), func(id assign.BrokerID) bool { return !state.Live(id) })
-	dirs, failures := j.cluster.LogDirs(ctx, live, names)
+	maps.DeleteFunc(query, func(id assign.BrokerID, _ []assign.TopicPartition) bool { return !state.Live(id) })
+	dirs, failures := j.cluster.LogDirsByShare(ctx, query)
 	return indexDisks(dirs), failures
 }
 

@@ -94,13 +94,26 @@ func (j *job) lineOf(tp assign.TopicPartition) (int, bool) {
 	return slices.BinarySearchFunc(j.plan.Partitions, tp, func(p assign.Partition, tp assign.TopicPartition) int { return p.Compare(tp) })
 }
 
-// describe reads the partitions of some lines of the plan, with their moves.
+// describe reads the partitions of some lines of the plan, with their moves. It
+// gives a busy broker time to hear that a move has ended, or the plan would seem stale.
 func (j *job) describe(ctx context.Context, lines []assign.Partition) (*cluster.State, error) {
-	state, err := j.cluster.DescribePlan(ctx, &assign.Document{Partitions: lines})
-	if err != nil {
-		return nil, err
+	for deadline := time.Now().Add(j.lagLimit()); ; {
+		state, err := j.cluster.DescribePlan(ctx, &assign.Document{Partitions: lines})
+		if err != nil {
+			return nil, err
+		}
+		lags := slices.ContainsFunc(lines, func(line assign.Partition) bool { return showsEndedMove(state, &line) })
+		if !lags || state.MovesUnknown != nil || time.Now().After(deadline) {
+			return state, state.MovesUnknown
+		}
 	}
-	return state, state.MovesUnknown
+}
+
+// showsEndedMove reports whether a partition that is not moving is on both its old and its new brokers.
+func showsEndedMove(state *cluster.State, line *assign.Partition) bool {
+	p := state.Partition(line.TopicPartition)
+	return p != nil && p.Move == nil && state.Progress(line) == cluster.Elsewhere &&
+		assign.SameBrokers(p.Replicas, slices.Concat(line.Replicas, assign.Without(line.From, line.Replicas)))
 }
 
 // lagLimit is how long a broker may take to hear what the controller has done.

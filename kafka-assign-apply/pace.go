@@ -8,12 +8,13 @@ import (
 )
 
 // pacer spaces polls: closely after something has happened, then further apart.
+// After the first moments, an event is seen late by a small part of the wait for it.
 type pacer struct{ pause time.Duration }
 
 func (p *pacer) hurry() { p.pause = 0 }
 
 func (p *pacer) wait(ctx context.Context) error {
-	p.pause = min(p.pause+p.pause/4+2*time.Millisecond, 250*time.Millisecond)
+	p.pause = min(p.pause+p.pause/12+time.Millisecond, 250*time.Millisecond)
 	return command.Sleep(ctx, p.pause)
 }
 

@@ -47,16 +47,16 @@ func newWatch(j *job, partitions int) *watch {
 func (w *watch) close() { w.display.close() }
 
 func (w *watch) observe(ctx context.Context, seen sighting) error {
-	var names []assign.TopicPartition
-	brokers, copying := map[assign.BrokerID]bool{}, false
+	query, copying := diskQuery{}, false
 	for i := range seen.transfers {
 		t := &seen.transfers[i]
-		names, brokers[t.Leader] = append(names, t.TopicPartition), true
+		query.add(t.TopicPartition, t.Leader)
 		for _, id := range t.awaited(seen.state) {
-			brokers[id], copying = true, copying || seen.state.Live(id) && seen.state.Live(t.Leader)
+			query.add(t.TopicPartition, id)
+			copying = copying || seen.state.Live(id) && seen.state.Live(t.Leader)
 		}
 	}
-	stored, failures := w.askDisks(ctx, seen.state, brokers, names)
+	stored, failures := w.askDisks(ctx, seen.state, query)
 	reading := w.meter.read(time.Now(), seen, stored)
 	blind := copying && len(failures) > 0 // without sizes, a long copy must not pass for a stall
 	starved := w.throttle.rate > 0 && reading.needed >= w.throttle.rate

@@ -166,10 +166,11 @@ func (w *window) end(line int, failure error) {
 	}
 }
 
+// transfers leaves out a flight that has strayed, or its throttle would be set again under a --cancel.
 func (w *window) transfers() []transfer {
 	var transfers []transfer
 	for _, f := range w.flights {
-		if len(f.receivers) > 0 {
+		if len(f.receivers) > 0 && f.strayed.IsZero() {
 			transfers = append(transfers, f.transfer)
 		}
 	}
