@@ -17,7 +17,11 @@ import (
 	"example.com/kafka-pipekit/pkg/command"
 )
 
-const remindEvery = 30 * time.Second
+const (
+	remindEvery = 30 * time.Second
+	// checkSlack is for a busy broker to hear of the change, and to get through its check.
+	checkSlack = 10 * time.Second
+)
 
 var errNextStageGone = errors.New("the next stage of the pipeline has exited")
 
@@ -46,7 +50,7 @@ func newHandover(ctx context.Context, h *hold) *handover {
 		ctx, cancel := h.briefly(ctx)
 		defer cancel()
 		interval := checkInterval(ctx, h.cluster)
-		over.settleBy = time.Now().Add(interval + interval/20 + 2*time.Second) // the check itself takes time
+		over.settleBy = time.Now().Add(interval + interval/20 + checkSlack)
 	}
 	return over
 }
