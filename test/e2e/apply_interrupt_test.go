@@ -34,7 +34,9 @@ func TestApplyThrottleThroughInterruptions(t *testing.T) {
 		if config := k.BrokerConfig(2); len(config) > 0 {
 			t.Errorf("broker 2 takes no part, but has %v", config)
 		}
+		first.Signal(syscall.SIGSTOP) // or it could mend the list before every broker has shown the damage
 		k.SetTopicConfig("orders", applyLeaderList+"=7:7")
+		first.Signal(syscall.SIGCONT)
 		first.WaitStderr("someone else has removed the throttle")
 		applyAwaitConfig(t, topic, applyLeaderList, "7:7", entry("1"), entry("3"))
 		first.WaitStderr("0 of 2 partitions")
@@ -114,6 +116,7 @@ func TestApplyCancelsAndRollsBack(t *testing.T) {
 			}
 		}
 		k.Run(applyTool, "--verify", "--wait", "--dry-run", "plan.json").OK().StderrHas("would be removed")
+		applyAwaitOrders(k, to)
 		if config := k.TopicConfig("orders"); !strings.Contains(config[applyFollowerList], "0:9") {
 			t.Errorf("--dry-run left %v", config)
 		}

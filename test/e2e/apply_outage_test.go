@@ -12,6 +12,7 @@ import (
 // One death serves a dead target, a dead stayer and a refused cancel, since each restart costs seconds.
 func TestApplyExplainsADeadBroker(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		askOneBroker(k)
 		one := func(ids ...int32) harness.Assignment { return harness.Assignment{ids} }
 		plan := func(topic string, from, to harness.Assignment, megabytes int) {
 			applyTopic(k, topic, from, megabytes)
@@ -33,6 +34,7 @@ func TestApplyExplainsADeadBroker(t *testing.T) {
 			paced := k.Start(applyTool, "--execute", "--throttle", "2kB", "--max-per-broker", "1", "paced.json")
 			applyAwaitMoving(t, k, paced, 3)
 			k.Stop(3)
+			k.WaitLeader("lone", 0, -1)
 
 			paced.WaitStderr("fallen below min ISR")
 			k.SetBrokerConfig(0, applyLeaderRate+"=1000000000")
@@ -55,14 +57,18 @@ func TestApplyExplainsADeadBroker(t *testing.T) {
 			}
 		} else {
 			k.Stop(3)
+			k.WaitLeader("lone", 0, -1)
 			k.Run(applyTool, "--execute", "lone.json").Exits(1).StderrHas("lone-0: the partition has no leader")
 		}
 
-		stays := k.Run(applyTool, "--execute", "--stall-timeout", "4s", "stays.json").StderrHas("broker 3 is down but stays in the list of stays-0")
+		const warning, obstacle = "broker 3 is down but stays in the list of stays-0", "Waiting on stays-0: broker 3 is down but stays"
+		stays := k.Start(applyTool, "--execute", "stays.json")
 		if k.Generation == sandbox.Kafka4 { // which waits only for the added replicas
-			stays.OK().StderrHas("a replica of stays-0 is down or behind")
+			stays.Wait().OK().StderrHas(warning, "a replica of stays-0 is down or behind")
 		} else {
-			applySilent(t, stays.Exits(3).StderrHas("Waiting on stays-0: broker 3 is down but stays"))
+			stays.WaitStderr(obstacle) // the copy is made, however long that took
+			stays.Kill().StderrHas(warning)
+			applySilent(t, k.Run(applyTool, "--execute", "--stall-timeout", "1s", "stays.json").Exits(3).StderrHas(obstacle))
 		}
 		k.Run(applyTool, "--verify", "stays.json").Exits(3)
 		k.StartBrokers(3)
@@ -73,6 +79,7 @@ func TestApplyExplainsADeadBroker(t *testing.T) {
 
 func TestApplyCatchUp(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		askOneBroker(k)
 		lists := harness.Assignment{{1, 3}, {3, 2}}
 		applyTopic(k, "orders", lists, 12)
 		k.CreateTopic("last", harness.Assignment{{3, 9}})
@@ -83,6 +90,8 @@ func TestApplyCatchUp(t *testing.T) {
 		k.WaitLeader("last", 0, -1)
 		k.Pipe("kafka-assign-gen --broker 3 | "+applyTool+" --catch-up").Exits(1).StderrHas("last-0: it has no leader", "run kafka-unclean-fix before starting it")
 
+		k.WaitISR("orders", 0, 1)
+		k.WaitISR("orders", 1, 2)
 		k.Wipe(3)
 		const catchUp = "kafka-assign-gen --broker 3 --topic orders | " + applyTool + " --catch-up --throttle "
 		k.Pipe(catchUp+"1MB").Exits(3).StderrHas("2 to catch up", "24 MB to copy")

@@ -126,6 +126,7 @@ func TestApplyHonoursLogDirs(t *testing.T) {
 			shell := plan(dirs[0], dirs[1])
 			shell.Run(applyTool, "--verify").Exits(3)
 			shell.Run(applyTool, "--execute").OK()
+			k.WaitReplicas("orders", 0, 1, 2)
 			for _, dir := range dirs {
 				if _, err := os.Stat(filepath.Join(dir, "orders-0")); err != nil {
 					t.Error(err)

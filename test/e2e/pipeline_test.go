@@ -36,6 +36,7 @@ func startPipelineCase(t *testing.T, k *harness.Kafka, megabytes int, beforePlan
 	k.SetBrokerConfig(9, applyFollowerRate+"=700000000")
 	traffic := k.StartTraffic("orders", "clicks")
 	beforePlanning()
+	traffic.WaitMore() // any new leaders now serve
 	k.Pipe("kafka-assign-gen | kafka-swap-plan --replace 3=9 >assign.json").OK()
 	return pipelineCase{t, k, traffic, applyKeepsConfigs(t, k, "orders", "clicks")}
 }

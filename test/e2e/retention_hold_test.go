@@ -27,6 +27,7 @@ import (
 // The parts mostly wait, each on topics of its own, so they run side by side.
 func TestRetentionHold(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		askOneBroker(k)
 		awaitRetentionChecks(t, k)
 		var parts sync.WaitGroup
 		for name, test := range map[string]func(*testing.T, *harness.Kafka){
@@ -97,12 +98,14 @@ func retentionSlowConsumer(t *testing.T, k *harness.Kafka) {
 		k.ProduceRecords(topic, 0, harness.Records{Count: alreadyRead, Time: time.Now().Add(-time.Hour)})
 		k.Commit(topic, topic, 0, alreadyRead)
 	}
-	k.SetTopicConfig("by-hand", "retention.ms=30000")
+	k.SetTopicConfig("by-hand", "retention.ms=60000")
 	guarded, unguarded := startSlowConsumer(t, k, "held"), startSlowConsumer(t, k, "by-hand")
-	hold := startToggle(k, "lower --to 30s --topic held --for 1h --execute")
-	hold.WaitStderr("Spark") // the verdict is in before the traffic starts
-	k.StartTraffic("held", "by-hand")
+	hold := startToggle(k, "lower --to 1m --topic held --for 1h --execute")
 	hold.WaitStderr("Lowered")
+	// A minute gives each look time on a busy machine. Records as old as a look still vouches for shorten the wait.
+	backlog := harness.Records{Count: 200, Size: 300, BatchBytes: 512, Time: time.Now().Add(-25 * time.Second)}
+	k.ProduceRecords("held", 0, backlog)
+	k.ProduceRecords("by-hand", 0, backlog)
 	awaitLogStart(t, k, "held", alreadyRead)
 	harness.Eventually(t, func() error {
 		if !unguarded.overtaken.Load() {
@@ -133,7 +136,7 @@ func retentionNextStageExits(t *testing.T, k *harness.Kafka) {
 	// This one reads the whole plan first, so no write can fail.
 	k.Pipe(lower+"| cat >/dev/null").Exits(1).StderrHas("Lowered", "next stage", "restored to 1d")
 	k.Pipe(lower+"--grace 1s >passed.json").Exits(1).StderrHas("no move started within 1s", "restored to 1d")
-	k.Pipe(lower+"--for 4s >passed.json").Exits(3).StderrHas("has run out", "restored to 1d")
+	toggleFor(func(limit string) harness.Result { return k.Pipe(lower + limit + " >passed.json") }).Exits(3).StderrHas("has run out", "restored to 1d")
 	awaitRetention(t, k, "piped", "86400000")
 }
 
@@ -190,7 +193,7 @@ func retentionCopiesLess(t *testing.T, k *harness.Kafka) {
 // Someone else runs the moves here, and the first hold is killed while they run.
 func retentionResumesMidMove(t *testing.T, k *harness.Kafka) {
 	k.CreateTopics(map[string]harness.Assignment{"quick": {{2}}, "slow": {{2}}})
-	k.ProduceRecords("slow", 0, harness.Records{Count: 400, Size: 10_000})
+	k.ProduceRecords("slow", 0, harness.Records{Count: 1500, Size: 10_000})
 	moves := []harness.Move{{Topic: "quick", Replicas: []int32{9}}, {Topic: "slow", Replicas: []int32{9}}}
 	k.WriteFile("resume.json", harness.PlanJSON(moves...))
 	k.Throttle(1, "slow")

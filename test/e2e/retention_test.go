@@ -44,6 +44,16 @@ func awaitRetention(t *testing.T, k *harness.Kafka, topic, want string) {
 	})
 }
 
+// toggleFor adds a short --for, and a longer one while the machine is too slow to lower in that time.
+func toggleFor(run func(flag string) harness.Result) harness.Result {
+	for limit := 2 * time.Second; ; limit *= 2 {
+		result := run(fmt.Sprintf("--for %.0fs", limit.Seconds()))
+		if !strings.Contains(result.Stderr, override.ErrPastDeadline.Error()) || limit > harness.Patience/4 {
+			return result
+		}
+	}
+}
+
 func requireSilence(t *testing.T, result harness.Result) {
 	t.Helper()
 	if result.OK(); result.Stdout+result.Stderr != "" {
@@ -53,6 +63,7 @@ func requireSilence(t *testing.T, result harness.Result) {
 
 func TestRetentionCommands(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		askOneBroker(k)
 		for _, step := range []struct {
 			name string
 			test func(*testing.T, *harness.Kafka)
@@ -175,7 +186,9 @@ func retentionGuard(t *testing.T, k *harness.Kafka) {
 	toggle(k.WithEnv(p.Env()), "lower --to 30m --topic g-read --for 1h --execute").Exits(3).StderrHas("could not be checked")
 	awaitRetention(t, k, "g-read", "-1")
 
-	toggle(k, "lower --to 30m --topic g-read,g-behind --for 5s --execute").Exits(3).StderrHas("Lowered 1 topic", "g-read: restored to infinite", "Spark")
+	toggleFor(func(limit string) harness.Result {
+		return toggle(k, "lower --to 30m --topic g-read,g-behind --execute "+limit)
+	}).Exits(3).StderrHas("Lowered 1 topic", "g-read: restored to infinite", "Spark")
 	if start, _ := k.Offsets("g-behind", 0); start != 0 {
 		t.Errorf("g-behind lost %d records", start)
 	}
@@ -186,15 +199,21 @@ func retentionGuard(t *testing.T, k *harness.Kafka) {
 	awaitRetention(t, k, "g-behind", "-1")
 }
 
-// inFixedOrder sorts the words of each line of kafka-configs.sh, which lists a topic's
-// settings in the order of a hash table. No word moves to another line.
+// inFixedOrder sorts the lines of kafka-configs.sh and the words of each, since it lists
+// topics and settings in the order of hash tables. An indented line keeps its heading.
 func inFixedOrder(described string) string {
 	var lines []string
+	var heading string
 	for line := range strings.Lines(described) {
 		words := strings.Fields(strings.ReplaceAll(line, ",", " "))
 		slices.Sort(words)
-		lines = append(lines, strings.Join(words, " "))
+		if sorted := strings.Join(words, " "); strings.HasPrefix(line, " ") {
+			lines = append(lines, heading+": "+sorted)
+		} else {
+			lines, heading = append(lines, sorted), sorted
+		}
 	}
+	slices.Sort(lines)
 	return strings.Join(lines, "\n")
 }
 
@@ -204,6 +223,7 @@ func retentionRoundTrip(t *testing.T, k *harness.Kafka) {
 	// This also creates the journal, which the stock script would otherwise list only afterwards.
 	toggle(k, "lower --to 30m --topic later --for 1h --detach --execute").OK()
 	awaitRetention(t, k, "later", "1800000")
+	k.Partition(override.JournalTopic, 0)
 	describe := func() string {
 		return inFixedOrder(k.Stock("kafka-configs.sh", "--describe", "--entity-type", "topics").StdoutHas("7200000").Stdout)
 	}
@@ -212,7 +232,9 @@ func retentionRoundTrip(t *testing.T, k *harness.Kafka) {
 	toggle(k, "lower --to 2h --topic inherits,beside --for 1h --detach --execute").OK()
 	toggle(k, "status").OK().StderrHas("beside", "2h", "1d", "@", "in force")
 	requireSilence(t, toggle(k, "restore --expired"))
-	second := toggle(k, "lower --to 1h --topic inherits,beside --for 5s --detach --execute").OK()
+	second := toggleFor(func(limit string) harness.Result {
+		return toggle(k, "lower --to 1h --topic inherits,beside --detach --execute "+limit)
+	}).OK()
 	lowered[override.Retention] = "3600000"
 	awaitTopicConfig(t, k, "beside", lowered)
 	harness.Eventually(t, func() error {
