@@ -197,11 +197,32 @@ func (c *cluster) explainBytes() {
 	}
 	cause := fmt.Sprintf("the partitions are too few or too large (%s is %s, and a broker's share %s)", c.input[largest].TopicPartition,
 		command.FormatSize(c.partitions[largest].size), command.FormatSize(int64(least)))
-	if c.goals.Replicas {
+	if c.goals.Replicas && float64(c.partitions[largest].size) < least && c.unevenRackIsOff(bands) {
+		cause = "even counts come first, and on uneven racks they decide which partitions a rack holds; --balance bytes leaves counts free"
+	} else if c.goals.Replicas {
 		cause += " to even out counts as well"
 	}
 	c.obstaclef("%s will be up to %.1f%% from the mean in bytes, beyond the tolerance of %.4g%%: %s",
 		NameBrokers(outside), 100*worst, 100*c.goals.Tolerance, cmp.Or(c.restraint(), cause))
+}
+
+// unevenRackIsOff reports that the racks differ in size, and that one holds so
+// much or so little that no move within it could help.
+func (c *cluster) unevenRackIsOff(bands []band) bool {
+	var sizes []int
+	off := false
+	for rack, members := range c.racks {
+		if len(members) == 0 {
+			continue
+		}
+		var stored int64
+		for _, b := range members {
+			stored += c.bytes[b]
+		}
+		sizes = append(sizes, len(members))
+		off = off || bands[rack].excess(float64(stored)/float64(len(members))) > 0
+	}
+	return off && slices.Min(sizes) < slices.Max(sizes)
 }
 
 func (c *cluster) explainTopics() {
