@@ -60,7 +60,9 @@ func (e *election) survey(ctx context.Context) (state *cluster.State, chosen []c
 		}
 	}
 	if e.scope.wholeCluster() {
-		if hidden, err := e.cluster.MayHideTopics(ctx); hidden && err == nil {
+		if hidden, err := e.cluster.MayHideTopics(ctx); err != nil {
+			return nil, nil, err
+		} else if hidden {
 			e.session.Warnf("ACLs may hide topics; electing in all needs %s", cluster.SeeAllTopics)
 		}
 	}

@@ -45,6 +45,7 @@ type Cluster struct {
 	dialer *wire.Dialer
 	// noBrokers is why Open had to settle for ZooKeeper alone.
 	noBrokers error
+	silences  silences
 
 	mutex      sync.Mutex
 	id         string
@@ -64,7 +65,8 @@ func Open(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{config: config, dialer: dialer, conns: map[string]*wire.Conn{}}
+	config.Timeout -= config.Timeout / 10 // so that a command has reported a silent broker by the time that it was given
+	c := &Cluster{config: config, dialer: dialer, conns: map[string]*wire.Conn{}, silences: silences{timeout: config.Timeout, byAddress: map[string]silence{}}}
 	if err := c.open(ctx); err != nil {
 		c.Close()
 		return nil, err

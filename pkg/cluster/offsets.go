@@ -80,7 +80,7 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 					delete(failures, tp)
 				}
 				for tp, err := range failed {
-					if failures[tp] = err; Transient(err) {
+					if failures[tp] = err; Transient(err) && !errors.Is(err, errStillSilent) {
 						again[tp] = wanted[tp]
 					}
 				}

@@ -21,7 +21,7 @@ func (c *Cluster) retry(ctx context.Context, attempt func(context.Context) error
 	var earlier error
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := attempt(ctx)
-		if err == nil || !Transient(err) {
+		if err == nil || !Transient(err) || errors.Is(err, errStillSilent) {
 			return err
 		}
 		if earlier != nil && ctx.Err() != nil && errors.Is(err, wire.ErrNoAnswer) {
@@ -57,9 +57,11 @@ func sendAny[R kmsg.Response](ctx context.Context, c *Cluster, request kmsg.Requ
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout/2)
 	defer cancel()
+	asked := time.Now()
 	if reply, err = send[R](ctx, conn, request); errors.Is(err, wire.ErrNoAnswer) {
 		c.passOver(conn)
 	}
+	c.silences.note(conn.Address, asked, err)
 	return reply, err
 }
 
@@ -74,11 +76,19 @@ func sendTo[R kmsg.Response](ctx context.Context, c *Cluster, broker assign.Brok
 			return reply, fmt.Errorf("broker %d is %w", broker, ErrBrokerDown)
 		}
 	}
-	conn, err := c.conn(ctx, address)
+	asked := time.Now()
+	waiting, cancel := context.WithTimeout(ctx, c.silences.patience(address, kmsg.Key(request.Key()), asked))
+	defer cancel()
+	conn, err := c.conn(waiting, address)
 	if err != nil {
-		return reply, fmt.Errorf("cannot connect to broker %d at %s: %w", broker, address, err)
+		err = fmt.Errorf("cannot connect to broker %d at %s: %w", broker, address, err)
+	} else {
+		reply, err = send[R](waiting, conn, request)
 	}
-	return send[R](ctx, conn, request)
+	if c.silences.note(address, asked, err); errors.Is(err, wire.ErrNoAnswer) && waiting.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("broker %d at %s: %w", broker, address, errStillSilent)
+	}
+	return reply, err
 }
 
 // askAny sends a request to whichever broker answers. A transient error from

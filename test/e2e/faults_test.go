@@ -17,7 +17,7 @@ import (
 	"example.com/kafka-pipekit/test/sandbox"
 )
 
-const faultTimeout = 6 * time.Second
+const faultTimeout = 8 * time.Second
 
 // faultCauses is what a tool says of each fault that does not pass.
 var faultCauses = map[proxy.Fault]string{
@@ -29,40 +29,20 @@ var faultCauses = map[proxy.Fault]string{
 
 var sizeField = regexp.MustCompile(`,"size":\d+`)
 
+// How long each command takes to give up is in BenchmarkFaults.
 func TestFaultsWhileReading(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		k.CreateTopic("orders", harness.Spread(20, 3, 0, 1, 2, 3, 9))
-		arguments := []string{"--topic", "orders", "--timeout", faultTimeout.String()}
 		want := k.Run("kafka-assign-gen", "--topic", "orders").OK().Stdout
+		apis := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.DescribeLogDirs}
+		if k.Generation != sandbox.Kafka2 {
+			apis = append(apis, kmsg.ListPartitionReassignments)
+		}
 		var cases sync.WaitGroup // side by side, since they mostly wait
-		for fault, cause := range faultCauses {
-			for _, api := range []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListPartitionReassignments, kmsg.DescribeLogDirs} {
+		for fault := range faultCauses {
+			for _, api := range apis {
 				cases.Go(func() {
-					t.Run(fmt.Sprint(fault, " at ", api.Name()), func(t *testing.T) {
-						p := proxy.Start(t, k.Sandbox)
-						shell := k.For(t).WithEnv(p.Env())
-						p.Break(fault, 1, api)
-						once := shell.Run("kafka-assign-gen", arguments...).OK()
-						// Only its own broker knows a size, and a silent one uses up the request's time.
-						sizesLost := api == kmsg.DescribeLogDirs && strings.Contains(once.Stderr, "cannot read sizes") && strings.Contains(cause, "no answer")
-						if once.Stdout != want && !sizesLost {
-							t.Errorf("after one fault, want %s from %s", want, once)
-						}
-
-						p.Break(fault, proxy.Always, api)
-						always := shell.Run("kafka-assign-gen", arguments...).StderrHas(cause)
-						if api == kmsg.DescribeLogDirs {
-							if always.OK().Stdout != sizeField.ReplaceAllString(want, "") {
-								t.Errorf("want the assignment without sizes from %s", always)
-							}
-						} else if always.Exits(1).Stdout != "" {
-							t.Errorf("want no output from %s", always)
-						}
-						// Twice, to allow for a busy machine; a second wait for the deadline would exceed it.
-						if took := max(once.Took, always.Took); took >= 2*faultTimeout {
-							t.Errorf("took %s with --timeout %s", took, faultTimeout)
-						}
-					})
+					t.Run(fmt.Sprint(fault, " at ", api.Name()), func(t *testing.T) { readThroughFault(t, k.For(t), fault, api, want) })
 				})
 			}
 		}
@@ -71,7 +51,37 @@ func TestFaultsWhileReading(t *testing.T) {
 		p := proxy.Start(t, k.Sandbox)
 		p.Break(proxy.Reset, 1, kmsg.ApiVersions)
 		k.WithEnv(p.Env()).Run("kafka-assign-gen", "--bootstrap-server", k.Sandbox.Address(1)).OK()
-	}, sandbox.Kafka4)
+	})
+}
+
+func readThroughFault(t *testing.T, k *harness.Kafka, fault proxy.Fault, api kmsg.Key, want string) {
+	p, cause := proxy.Start(t, k.Sandbox), faultCauses[fault]
+	snapshot := func() harness.Result {
+		// Without ZooKeeper, which would stand in for brokers that cannot be reached.
+		return k.WithEnv(p.Env(), "KAFKA_ZOOKEEPER=").Run("kafka-assign-gen", "--topic", "orders", "--timeout", faultTimeout.String())
+	}
+	p.Break(fault, 1, api)
+	// Where only one broker can answer, its silence uses up the request's time.
+	switch once, silent := snapshot(), fault == proxy.Silence || fault == proxy.Stall; {
+	case silent && api == kmsg.DescribeLogDirs:
+		if once.OK().StderrHas("cannot read sizes", cause); sizeField.ReplaceAllString(once.Stdout, "") != sizeField.ReplaceAllString(want, "") {
+			t.Errorf("want the assignment from %s", once)
+		}
+	case silent && api == kmsg.ListPartitionReassignments && k.Generation.HasZooKeeper():
+		once.Exits(1).StderrHas(cause)
+	case once.OK().Stdout != want:
+		t.Errorf("after one fault, want %s from %s", want, once)
+	}
+
+	p.Break(fault, proxy.Always, api)
+	always := snapshot().StderrHas(cause)
+	if api == kmsg.DescribeLogDirs {
+		if always.OK().Stdout != sizeField.ReplaceAllString(want, "") {
+			t.Errorf("want the assignment without sizes from %s", always)
+		}
+	} else if always.Exits(1).Stdout != "" {
+		t.Errorf("want no output from %s", always)
+	}
 }
 
 // The broker carries out each change, but the tool does not hear of it and asks again.

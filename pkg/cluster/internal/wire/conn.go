@@ -37,6 +37,7 @@ type Conn struct {
 	correlation  int32
 	replyLimit   uint32
 	served       bool // a request has been answered since the greeting
+	timedOut     bool
 	logInAgainAt time.Time
 }
 
@@ -59,6 +60,9 @@ func (c *Conn) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, err
 	if ctx.Err() != nil {
 		return nil, plainCause(ctx, ctx.Err())
 	}
+	if c.timedOut { // while this request stood in line
+		return nil, ErrNoAnswer
+	}
 	if !c.logInAgainAt.IsZero() && time.Now().After(c.logInAgainAt) {
 		if err := c.logIn(ctx); err != nil {
 			c.Close()
@@ -70,7 +74,7 @@ func (c *Conn) Do(ctx context.Context, request kmsg.Request) (kmsg.Response, err
 	if HungUp(err) && !c.served && c.dialer.SASL == nil {
 		err = cmp.Or(c.dialer.loginWanted(ctx, c.Address), err)
 	}
-	c.served = c.served || err == nil
+	c.served, c.timedOut = c.served || err == nil, errors.Is(err, ErrNoAnswer)
 	return response, err
 }
 
