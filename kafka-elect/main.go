@@ -28,7 +28,7 @@ func tool() command.Tool {
 	return command.Tool{
 		Name:     "kafka-elect",
 		Summary:  "give leadership back to preferred replicas",
-		Synopsis: []string{"[OPTIONS] [FILE]", "[OPTIONS] --topic NAME | --broker IDS | --all"},
+		Synopsis: []string{"[flags] [FILE]", "[flags] --topic NAME | --broker IDS | --all"},
 		Description: `Makes the first replica of each partition its leader, at once, and confirms it from metadata. No data can be lost: a replica that is out of sync is named and left alone, with exit code 3.
 
 FILE, or standard input, is a plan, an assignment, an election file or a topics-to-move file. It is passed on to standard output. An empty plan elects nothing.`,

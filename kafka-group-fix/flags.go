@@ -93,7 +93,10 @@ func (r *request) start(ctx context.Context, session *command.Session) (*run, er
 	if started.cluster.RunsOnZooKeeper() && !started.cluster.HasZooKeeper() {
 		session.Printf("Offsets and consumers in ZooKeeper are not checked; give --zookeeper for that.")
 	}
-	if hidden, err := started.cluster.MayHideTopics(ctx); hidden && err == nil {
+	if hidden, err := started.cluster.MayHideTopics(ctx); err != nil {
+		started.cluster.Close()
+		return nil, err
+	} else if hidden {
 		session.Warnf("ACLs may hide topics, and with them their offsets; a full check needs %s", cluster.SeeAllTopics)
 	}
 	return started, nil

@@ -60,7 +60,7 @@ func (r *run) idleGroup(ctx context.Context, id string) (*groups.Group, error) {
 	}
 	if err := survey.Err(); err != nil {
 		if slices.ContainsFunc(survey.Gaps, groups.Gap.NoCoordinator) {
-			err = fmt.Errorf("%w\nIts coordinator is unavailable; see %s", err, r.session.Command("kafka-unclean-fix", r.connection.Arguments()...))
+			err = fmt.Errorf("%w\nIts coordinator is unavailable; see:\n  %s", err, r.session.Command("kafka-unclean-fix", r.connection.Arguments()...))
 		}
 		return nil, err
 	}

@@ -43,9 +43,9 @@ func tool() command.Tool {
 		Name:    toolName,
 		Summary: "explain leaderless partitions and revive each from its best survivor",
 		Synopsis: []string{
-			"[OPTIONS] [--topic NAME | FILE]",
-			"[OPTIONS] --execute --accept-data-loss --topic NAME | --all | [FILE]",
-			"[OPTIONS] --if-down IDS",
+			"[flags] [--topic NAME | FILE]",
+			"[flags] --execute --accept-data-loss --topic NAME | --all | [FILE]",
+			"[flags] --if-down IDS",
 		},
 		Description: `With no flags it only reads. It lists the partitions without a leader, the broker whose return would lose nothing, and what each surviving replica holds. Standard output is a document that can be reviewed and fed back in.
 

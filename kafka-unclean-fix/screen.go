@@ -37,7 +37,7 @@ type row struct {
 }
 
 func (s *screen) String() string {
-	head := []string{"Every partition asked about has a leader."}
+	head := []string{"No partition is without a leader."}
 	if len(s.rows) > 0 {
 		head = append([]string{command.Plural(len(s.rows), "partition") + " without a leader:"}, s.prospects()...)
 	}

@@ -31,7 +31,7 @@ func (r *run) tellOutcome(p *plan, after *aftermath) {
 			r.say("%s", note)
 		}
 	case len(p.leftOut)+len(p.refused)+p.recovered == 0:
-		r.say("Nothing to elect: every partition asked for has a leader.")
+		r.say("Nothing to elect: no partition is without a leader.")
 	}
 	if p.recovered > 0 {
 		r.say("Left alone: %s recovered meanwhile.", command.Plural(p.recovered, "partition"))

@@ -55,7 +55,11 @@ func (t Tool) zshArguments() string {
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, ":", `\:`).Replace
 	specs := []string{"  _arguments"}
 	for _, flag := range t.shownFlags() {
-		spec := "--" + flag.Name + "[" + escape(flag.Usage) + "]"
+		spec := "--" + flag.Name
+		if !flag.isSwitch() {
+			spec += "=" // the value follows it or is the next word
+		}
+		spec += "[" + escape(flag.Usage) + "]"
 		if flag.Repeatable {
 			spec = "*" + spec
 		}

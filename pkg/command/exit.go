@@ -33,12 +33,12 @@ func (s *Session) exitCode(err error) int {
 	case err == ErrWorkRemains: //nolint:errorlint // joined with a failure, it is a failure
 		return exitWorkRemains
 	case errors.As(err, &usage):
-		s.Printf("%s: %v\nSee '%s --help'.", s.name, err, s.commandName())
+		s.complain("%v\nSee '%s --help'.", err, s.commandName())
 		return exitUsage
 	case err == context.Canceled: //nolint:errorlint // a wrapped one has more to say
-		s.Printf("%s: interrupted", s.name)
+		s.complain("interrupted")
 	default:
-		s.Printf("%s: %v", s.name, err)
+		s.complain("%v", err)
 	}
 	return exitFailed
 }

@@ -50,7 +50,7 @@ func ReadWith[T any](ctx context.Context, s *Session, file string, parse func([]
 		return nothing, fmt.Errorf("%s: %w", name, err)
 	}
 	for _, note := range notes {
-		s.Printf("%s: %s: %s", s.name, name, note)
+		s.complain("%s: %s", name, note)
 	}
 	return parsed, nil
 }

@@ -43,10 +43,19 @@ func (s *Session) commandName() string { return strings.TrimSpace(s.name + " " +
 // Printf writes a line for people on standard error. Whatever came from a file
 // or a broker cannot control the terminal.
 func (s *Session) Printf(format string, args ...any) {
-	text := strings.TrimSuffix(fmt.Sprintf(format, args...), "\n")
+	// Only a line that ends in a full stop counts as prose, so a command to be pasted stays whole.
+	s.print(fmt.Sprintf(format, args...), func(line string) bool { return strings.HasSuffix(line, ".") })
+}
+
+// complain prints an error or a warning. A command in one has an indented line of its own.
+func (s *Session) complain(format string, args ...any) {
+	s.print(s.name+": "+fmt.Sprintf(format, args...), func(string) bool { return true })
+}
+
+func (s *Session) print(text string, isProse func(line string) bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	fmt.Fprintln(s.messages, foldSentences(Printable(text), terminalWidth()))
+	fmt.Fprintln(s.messages, foldProse(Printable(strings.TrimSuffix(text, "\n")), terminalWidth(), isProse))
 }
 
 // terminalWidth is unlimited unless messages go to a terminal.
@@ -58,12 +67,11 @@ func terminalWidth() int {
 	return width
 }
 
-// foldSentences breaks long prose between words. Only a line that ends in a
-// full stop counts as prose, so a command to be pasted stays whole.
-func foldSentences(text string, width int) string {
+// foldProse breaks long prose between words, and spares indented lines.
+func foldProse(text string, width int, isProse func(line string) bool) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		if len(line) > width && strings.HasSuffix(line, ".") && !strings.HasPrefix(line, " ") {
+		if len(line) > width && isProse(line) && !strings.HasPrefix(line, " ") {
 			lines[i] = Wrap(line, "")
 		}
 	}
@@ -72,7 +80,7 @@ func foldSentences(text string, width int) string {
 
 // Warnf is Printf for something that may need attention.
 func (s *Session) Warnf(format string, args ...any) {
-	s.Printf("%s: warning: %s", s.name, fmt.Sprintf(format, args...))
+	s.complain("warning: %s", fmt.Sprintf(format, args...))
 }
 
 // RedirectMessages sends messages to w, such as a progress bar that prints

@@ -23,7 +23,9 @@ func TestATableFitsItsTerminal(t *testing.T) {
 
 func TestOnlyProseIsFolded(t *testing.T) {
 	long := strings.Repeat("word ", 16) + "end"
-	if got, want := foldSentences(long+".\n"+long, 80), long[:79]+"\nend.\n"+long; got != want {
+	isSentence := func(line string) bool { return strings.HasSuffix(line, ".") }
+	spared := long + "\n  " + long + "."
+	if got, want := foldProse(long+".\n"+spared, 80, isSentence), long[:79]+"\nend.\n"+spared; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -82,7 +82,7 @@ func stageOutage(t *testing.T, k *harness.Kafka) {
 	k.Reassign(harness.Move{Topic: offsetsTopicName, Replicas: usual})
 	k.WaitMoves()
 	k.WaitInSync()
-	k.Run("kafka-unclean-fix").OK().StderrHas("has a leader")
+	k.Run("kafka-unclean-fix").OK().StderrHas("No partition is without a leader")
 
 	script.without2 = func() {
 		k.Commit("billing", "billed", 0, 250)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/test/sandbox"
@@ -32,6 +33,7 @@ func (k *Kafka) healKeeping(kept func(topic string) bool) error {
 		func() error { return k.deleteTopics(func(topic string) bool { return !kept(topic) }) },
 		k.restoreOffsetsTopic,
 		k.restoreLeaders,
+		k.awaitCoordinator,
 		k.deleteGroups,
 	} {
 		if err := poll(healPatience, step); err != nil {
@@ -120,6 +122,15 @@ func (k *Kafka) restoreLeaders() error {
 		_, err := admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, nil)
 		return err
 	}))
+}
+
+// awaitCoordinator comes before deleteGroups, since no broker lists a group that is changing hands.
+func (k *Kafka) awaitCoordinator() error {
+	reply, err := k.Sandbox.Ask(context.Background(), offsetsReplicas[0], &kmsg.DescribeGroupsRequest{Groups: []string{"probe"}})
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(reply.(*kmsg.DescribeGroupsResponse).Groups[0].ErrorCode)
 }
 
 // deleteGroups first evicts members, which a killed consumer leaves behind.
