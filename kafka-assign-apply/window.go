@@ -144,6 +144,7 @@ func (w *window) land(ctx context.Context) error {
 			*f = flight{transfer: transferOf(state.Partition(line.TopicPartition), line, max(f.size, line.Size.Value))}
 		case f.strayed.IsZero():
 			f.strayed = time.Now()
+			w.pace.hurry() // most likely it has ended, and the broker is about to hear
 		case time.Since(f.strayed) < w.lagLimit():
 		case progress == cluster.Unstarted:
 			w.end(i, errCancelled)
