@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -59,7 +59,7 @@ type preview struct {
 }
 
 func newDocument(clusterID string, state *cluster.State, rows []row) *document {
-	d := &document{clusterID: clusterID, entries: []entry{}}
+	d := &document{clusterID: clusterID, entries: make([]entry, 0, len(rows))}
 	known := map[assign.BrokerID]brokerEntry{}
 	for _, r := range rows {
 		d.entries = append(d.entries, entryOf(r.outage, r.chosen))
@@ -79,10 +79,11 @@ func entryOf(o *outage, chosen *survivor) entry {
 	e := entry{
 		TopicPartition: o.TopicPartition, Replicas: o.Target(), Leader: assign.NoLeader,
 		ISR: append([]assign.BrokerID{}, o.ISR...), ELR: o.eligible.Replicas,
-		State: o.prospect().String(), LosslessIf: o.complete(), Survivors: []survivorEntry{},
+		State: o.prospect().String(), LosslessIf: o.complete(), Survivors: make([]survivorEntry, 0, len(o.survivors)),
 		Difference: o.difference(chosen).OrNil(), LostAtLeast: o.lostAtLeast(chosen).OrNil(),
 	}
-	for _, s := range o.survivors {
+	for i := range o.survivors {
+		s := &o.survivors[i]
 		described := survivorEntry{Broker: s.broker, LogEnd: &s.End, LastEpoch: &s.Epoch}
 		if s.unmeasured != nil {
 			described = survivorEntry{Broker: s.broker, Error: s.unmeasured.Error()}
@@ -115,19 +116,17 @@ func (d *document) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var text bytes.Buffer
-	fmt.Fprintf(&text, `%s,"partitions":[`, head[:len(head)-1])
-	for i, e := range d.entries {
-		line, err := json.Marshal(e)
+	text := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprintf(text, `%s,"partitions":[`, head[:len(head)-1])
+	separator := "\n"
+	for i := range d.entries {
+		line, err := json.Marshal(&d.entries[i])
 		if err != nil {
 			return err
 		}
-		if i > 0 {
-			text.WriteByte(',')
-		}
-		fmt.Fprintf(&text, "\n%s", line)
+		fmt.Fprintf(text, "%s%s", separator, line)
+		separator = ",\n"
 	}
-	text.WriteString("\n]}\n")
-	_, err = text.WriteTo(w)
-	return err
+	fmt.Fprint(text, "\n]}\n")
+	return text.Flush()
 }

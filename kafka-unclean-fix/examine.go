@@ -83,6 +83,7 @@ func (r *run) examine(ctx context.Context) (*findings, error) {
 	if f.limits, err = r.readLimits(ctx, f.state); err != nil {
 		return nil, err
 	}
+	f.outages = make([]outage, 0, len(leaderless))
 	for _, tp := range leaderless {
 		o := outage{Partition: f.state.Partition(tp), eligible: eligible[tp]}
 		for _, id := range survivorsOf(f.state, o.Partition) {

@@ -41,7 +41,7 @@ func (o *outage) prospect() prospect {
 	switch {
 	case len(o.survivors) == 0:
 		return noReplicaAlive
-	case len(o.complete()) == 0:
+	case len(o.ISR)+len(o.eligible.Replicas) == 0:
 		return onlyStaleSurvive
 	}
 	return losslessIfBack
@@ -49,7 +49,9 @@ func (o *outage) prospect() prospect {
 
 // complete lists the brokers that hold every committed record.
 func (o *outage) complete() []assign.BrokerID {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.ISR, o.eligible.Replicas))))
+	holders := slices.Concat(o.ISR, o.eligible.Replicas)
+	slices.Sort(holders)
+	return slices.Compact(holders)
 }
 
 func (o *outage) survivor(id assign.BrokerID) *survivor {
@@ -69,12 +71,12 @@ func (o *outage) survivorIDs() []assign.BrokerID {
 
 // entitled is the survivor that the controller elects whatever the order, if there is one.
 func (o *outage) entitled() *survivor {
-	claims := o.complete()
-	if len(claims) == 0 {
+	claims := o.eligible.Replicas
+	if len(o.ISR)+len(claims) == 0 {
 		claims = o.eligible.LastLeader[:min(1, len(o.eligible.LastLeader))]
 	}
 	for i := range o.survivors {
-		if slices.Contains(claims, o.survivors[i].broker) {
+		if id := o.survivors[i].broker; slices.Contains(o.ISR, id) || slices.Contains(claims, id) {
 			return &o.survivors[i]
 		}
 	}

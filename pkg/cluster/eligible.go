@@ -20,7 +20,7 @@ type Eligible struct {
 // EligibleLeaders reads the eligible leader replicas of the topics of these
 // partitions. A cluster without that feature has none.
 func (c *Cluster) EligibleLeaders(ctx context.Context, partitions []assign.TopicPartition) (map[assign.TopicPartition]Eligible, error) {
-	eligible := map[assign.TopicPartition]Eligible{}
+	eligible := make(map[assign.TopicPartition]Eligible, len(partitions))
 	if len(partitions) == 0 || !c.supports(kmsg.DescribeTopicPartitions) || !c.supports(kmsg.DescribeQuorum) {
 		return eligible, nil
 	}

@@ -158,9 +158,8 @@ func (l *Log) Read(ctx context.Context, from int64) (records []Record, next int6
 // new leader's high watermark is behind what the old one had acknowledged.
 func (l *Log) offset(ctx context.Context, position Position) (offset int64, err error) {
 	tp := assign.TopicPartition{Topic: l.topic}
-	only := []assign.TopicPartition{tp}
 	err = l.withLeader(ctx, func(ctx context.Context) error {
-		offsets, failures := l.cluster.listOffsets(ctx, l.leader, consumer, only, Everywhere(only, position))
+		offsets, failures := l.cluster.listOffsets(ctx, l.leader, consumer, []assign.TopicPartition{tp}, always(position))
 		offset = offsets[tp].Offset
 		return failures[tp]
 	})

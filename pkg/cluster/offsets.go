@@ -53,6 +53,10 @@ func Everywhere(partitions []assign.TopicPartition, position Position) map[assig
 	return wanted
 }
 
+func always(position Position) func(assign.TopicPartition) Position {
+	return func(assign.TopicPartition) Position { return position }
+}
+
 // Offsets asks the leaders that state names, one request for each, and follows
 // a leader that has moved since.
 func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.TopicPartition]Position) (map[assign.TopicPartition]Offset, Failures[assign.TopicPartition]) {
@@ -73,7 +77,7 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 		}
 		again := map[assign.TopicPartition]Position{}
 		eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
-			found, failed := c.listOffsets(ctx, broker, consumer, share, wanted)
+			found, failed := c.listOffsets(ctx, broker, consumer, share, func(tp assign.TopicPartition) Position { return wanted[tp] })
 			return func() {
 				for tp, offset := range found {
 					offsets[tp] = offset
@@ -103,7 +107,7 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 func (c *Cluster) ReplicaOffsets(ctx context.Context, shares map[assign.BrokerID][]assign.TopicPartition, position Position) (map[Replica]int64, Failures[Replica]) {
 	offsets, failures := map[Replica]int64{}, Failures[Replica]{}
 	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
-		found, failed := c.listOffsets(ctx, broker, debugging, share, Everywhere(share, position))
+		found, failed := c.listOffsets(ctx, broker, debugging, share, always(position))
 		return func() {
 			for tp, offset := range found {
 				offsets[Replica{tp, broker}] = offset.Offset
@@ -124,13 +128,13 @@ type Replica struct {
 
 func (r Replica) String() string { return fmt.Sprintf("%s on broker %d", r.TopicPartition, r.Broker) }
 
-func (c *Cluster) listOffsets(ctx context.Context, broker assign.BrokerID, replicaID int32, share []assign.TopicPartition, wanted map[assign.TopicPartition]Position) (map[assign.TopicPartition]Offset, Failures[assign.TopicPartition]) {
+func (c *Cluster) listOffsets(ctx context.Context, broker assign.BrokerID, replicaID int32, share []assign.TopicPartition, wanted func(assign.TopicPartition) Position) (map[assign.TopicPartition]Offset, Failures[assign.TopicPartition]) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.ReplicaID = replicaID
 	for _, group := range numbersByTopic(share) {
-		topic := kmsg.ListOffsetsRequestTopic{Topic: group.topic}
+		topic := kmsg.ListOffsetsRequestTopic{Topic: group.topic, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 0, len(group.items))}
 		for _, number := range group.items {
-			position := wanted[assign.TopicPartition{Topic: group.topic, Partition: number}]
+			position := wanted(assign.TopicPartition{Topic: group.topic, Partition: number})
 			topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: number, CurrentLeaderEpoch: -1, Timestamp: int64(position)})
 		}
 		request.Topics = append(request.Topics, topic)

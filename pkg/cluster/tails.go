@@ -33,13 +33,17 @@ var (
 // leader. The number of requests does not depend on the number of partitions,
 // except before Kafka 2.7, where each log's last batch has to be fetched.
 func (c *Cluster) Tails(ctx context.Context, state *State, shares map[assign.BrokerID][]assign.TopicPartition) (map[Replica]Tail, Failures[Replica]) {
-	tails, failures := map[Replica]Tail{}, Failures[Replica]{}
+	total := 0
+	for _, share := range shares {
+		total += len(share)
+	}
+	tails, failures := make(map[Replica]Tail, total), Failures[Replica]{}
 	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
-		probe := tailProbe{cluster: c, broker: broker, tails: map[assign.TopicPartition]Tail{}}
+		probe := tailProbe{cluster: c, broker: broker, tails: make(map[assign.TopicPartition]Tail, len(share))}
 		if written := probe.readEnds(ctx, share); c.version(kmsg.Fetch) >= 12 {
-			probe.searchEpochs(ctx, state, written)
+			probe.withoutEmptied(ctx, probe.searchEpochs(ctx, state, written))
 		} else {
-			probe.readLastBatches(ctx, written)
+			probe.readLastBatches(ctx, probe.withoutEmptied(ctx, written))
 		}
 		return func() {
 			for _, tp := range share {
@@ -62,49 +66,69 @@ type tailProbe struct {
 	failures Failures[assign.TopicPartition]
 }
 
-// readEnds returns the partitions that hold records, and so have a last epoch.
+// readEnds returns the partitions that have ever held a record.
 func (t *tailProbe) readEnds(ctx context.Context, share []assign.TopicPartition) (written []assign.TopicPartition) {
-	ends, failures := t.cluster.listOffsets(ctx, t.broker, debugging, share, Everywhere(share, LogEnd))
-	t.failures = failures
-	for tp, end := range ends {
-		if t.tails[tp] = (Tail{End: end.Offset, Empty: true, NoEpoch: errNoRecords}); end.Offset < 0 {
+	ends, failures := t.cluster.listOffsets(ctx, t.broker, debugging, share, always(LogEnd))
+	t.failures, written = failures, make([]assign.TopicPartition, 0, len(share))
+	for _, tp := range share {
+		switch end, answered := ends[tp]; {
+		case !answered:
+		case end.Offset < 0:
 			t.failures[tp] = errors.New("the broker gave no log end")
-		} else if end.Offset > 0 {
-			written = append(written, tp)
+		case end.Offset == 0:
+			t.tails[tp] = Tail{Empty: true, NoEpoch: errNoRecords}
+		default:
+			t.tails[tp], written = Tail{End: end.Offset, NoEpoch: errNoEpochs}, append(written, tp)
 		}
 	}
+	return written
+}
+
+// withoutEmptied marks the logs whose records have all been deleted, and returns the others.
+func (t *tailProbe) withoutEmptied(ctx context.Context, written []assign.TopicPartition) []assign.TopicPartition {
 	if len(written) == 0 {
 		return nil
 	}
-	starts, failures := t.cluster.listOffsets(ctx, t.broker, debugging, written, Everywhere(written, LogStart))
+	starts, failures := t.cluster.listOffsets(ctx, t.broker, debugging, written, always(LogStart))
 	maps.Copy(t.failures, failures)
 	return slices.DeleteFunc(written, func(tp assign.TopicPartition) bool {
-		return failures[tp] != nil || starts[tp].Offset >= ends[tp].Offset
+		end := t.tails[tp].End
+		emptied := failures[tp] == nil && starts[tp].Offset >= end
+		if emptied { // so it has no last epoch, whatever a search for one came to
+			t.tails[tp] = Tail{End: end, Empty: true, NoEpoch: errNoRecords}
+			delete(t.failures, tp)
+		}
+		return emptied || failures[tp] != nil
 	})
 }
 
 // searchEpochs bisects, for all partitions at once, for the oldest epoch that
 // reaches the log end. A fetch from beyond the end is answered with where the
 // named epoch ends, and with no records. Later epochs that a replica led but
-// never wrote to end there too, which is why the oldest is wanted.
-func (t *tailProbe) searchEpochs(ctx context.Context, state *State, partitions []assign.TopicPartition) {
-	type span struct{ low, high int32 }
-	spans := map[assign.TopicPartition]span{}
-	middle := func(tp assign.TopicPartition) int32 { return spans[tp].low + (spans[tp].high-spans[tp].low)/2 }
-	for _, tp := range partitions {
-		if spans[tp] = (span{0, state.Partition(tp).LeaderEpoch}); spans[tp].high < 0 {
-			spans[tp] = span{0, math.MaxInt32 - 1}
-		}
-		t.noEpoch(tp, errNoEpochs)
+// never wrote to end there too, which is why the oldest is wanted. It returns
+// the partitions for which no answer showed that the log still holds records.
+func (t *tailProbe) searchEpochs(ctx context.Context, state *State, written []assign.TopicPartition) (maybeEmptied []assign.TopicPartition) {
+	type search struct {
+		low, high    int32
+		holdsRecords bool
 	}
-	for len(partitions) > 0 {
-		answers := t.fetch(ctx, consumer, partitions, func(tp assign.TopicPartition, p *kmsg.FetchRequestTopicPartition) {
-			p.FetchOffset, p.LastFetchedEpoch = t.tails[tp].End+1, middle(tp)
+	searches := make(map[assign.TopicPartition]search, len(written))
+	middle := func(s search) int32 { return s.low + (s.high-s.low)/2 }
+	for _, tp := range written {
+		newest := state.Partition(tp).LeaderEpoch
+		if newest < 0 {
+			newest = math.MaxInt32 - 1
+		}
+		searches[tp] = search{high: newest}
+	}
+	for open := slices.Clone(written); len(open) > 0; {
+		answers := t.fetch(ctx, consumer, open, func(tp assign.TopicPartition, p *kmsg.FetchRequestTopicPartition) {
+			p.FetchOffset, p.LastFetchedEpoch = t.tails[tp].End+1, middle(searches[tp])
 		})
-		partitions = partitions[:0]
+		open = open[:0]
 		for tp, answer := range answers {
-			left, asked, end := spans[tp], middle(tp), t.tails[tp].End
-			switch found := answer.DivergingEpoch; {
+			left, end := searches[tp], t.tails[tp].End
+			switch found, asked := answer.DivergingEpoch, middle(left); {
 			case answer.ErrorCode == kerr.OffsetOutOfRange.Code: // newer than any that it knows
 				left.high = asked - 1
 			case found.Epoch < 0 || found.EndOffset > end:
@@ -112,14 +136,16 @@ func (t *tailProbe) searchEpochs(ctx context.Context, state *State, partitions [
 				continue
 			case found.EndOffset == end:
 				t.tails[tp], left.high = Tail{End: end, Epoch: found.Epoch}, min(found.Epoch, asked)-1
+				left.holdsRecords = answer.LogStartOffset >= 0 && answer.LogStartOffset < end
 			default:
 				left.low = asked + 1
 			}
-			if spans[tp] = left; left.low <= left.high {
-				partitions = append(partitions, tp)
+			if searches[tp] = left; left.low <= left.high {
+				open = append(open, tp)
 			}
 		}
 	}
+	return slices.DeleteFunc(written, func(tp assign.TopicPartition) bool { return searches[tp].holdsRecords })
 }
 
 // readLastBatches takes the epoch from the header of each log's last batch. A
@@ -159,12 +185,12 @@ func (t *tailProbe) fetch(ctx context.Context, replicaID int32, partitions []ass
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.MaxBytes, request.SessionEpoch = replicaID, 32<<20, -1
 	for _, group := range numbersByTopic(partitions) {
-		topic := kmsg.FetchRequestTopic{Topic: group.topic}
-		for _, number := range group.items {
-			p := kmsg.NewFetchRequestTopicPartition()
+		topic := kmsg.FetchRequestTopic{Topic: group.topic, Partitions: make([]kmsg.FetchRequestTopicPartition, len(group.items))}
+		for i, number := range group.items {
+			p := &topic.Partitions[i]
+			p.Default()
 			p.Partition = number
-			fill(assign.TopicPartition{Topic: group.topic, Partition: number}, &p)
-			topic.Partitions = append(topic.Partitions, p)
+			fill(assign.TopicPartition{Topic: group.topic, Partition: number}, p)
 		}
 		request.Topics = append(request.Topics, topic)
 	}

@@ -31,18 +31,30 @@ func BenchmarkDiagnosis(b *testing.B) {
 func BenchmarkPreferredElection(b *testing.B) {
 	k := harness.Large(b)
 	const stockElection = "kafka-leader-election.sh --bootstrap-server $KAFKA_BOOTSTRAP_SERVER --election-type preferred --all-topic-partitions"
-	// The four runs reverse the lists back to where they were.
-	reverse := func() { preferEveryFollower(b, k) }
-	ours := k.Measure(harness.Job{Pipeline: []string{"kafka-elect --all >elected.json"}, Runs: 3, Before: reverse})
-	if elected := strings.Count(k.ReadFile("elected.json"), `"to":`); elected != 3000 {
-		b.Fatalf("elected %d leaders, want 3000", elected)
+	for _, c := range []struct {
+		name      string
+		due       int
+		displaced func(replicas []int32) bool
+	}{
+		{"one broker's 750", 750, onTwoAndThree},
+		{"all", 3000, func([]int32) bool { return true }},
+	} {
+		// An even number of runs reverses the lists back to where they were.
+		reverse := func() { preferFollowers(b, k, c.displaced) }
+		ours := k.Measure(harness.Job{Pipeline: []string{"kafka-elect --all >elected.json"}, Runs: 11, Before: reverse})
+		if elected := strings.Count(k.ReadFile("elected.json"), `"to":`); elected != c.due {
+			b.Fatalf("elected %d leaders, want %d", elected, c.due)
+		}
+		stock := k.Measure(harness.Job{Pipeline: []string{stockElection}, Runs: 3, Before: reverse})
+		harness.Faster(b, "preferred election, "+c.name+" of 3,000 partitions", ours, "kafka-leader-election.sh", stock, 20)
 	}
-	stock := k.Measure(harness.Job{Pipeline: []string{stockElection}, Runs: 1, Before: reverse})
-	harness.Faster(b, "preferred election, all of 3,000 partitions", ours, "kafka-leader-election.sh", stock, 20)
 }
 
-// preferEveryFollower returns once the brokers have digested the change.
-func preferEveryFollower(b *testing.B, k *harness.Kafka) {
+// onTwoAndThree picks as many partitions as one broker leads, and so takes back after a restart.
+func onTwoAndThree(replicas []int32) bool { return slices.Contains(replicas, 2) && slices.Contains(replicas, 3) }
+
+// preferFollowers reverses some replica lists, and returns once the brokers have digested that.
+func preferFollowers(b *testing.B, k *harness.Kafka, chosen func(replicas []int32) bool) {
 	admin, topics := k.Admin(), harness.LargeTopics()
 	defer admin.Close()
 	awaitBrokers(k)
@@ -52,14 +64,16 @@ func preferEveryFollower(b *testing.B, k *harness.Kafka) {
 	}
 	var reversed kadm.AlterPartitionAssignmentsReq
 	described.Topics.EachPartition(func(p kadm.PartitionDetail) {
-		reversed.Assign(p.Topic, p.Partition, []int32{p.Replicas[1], p.Replicas[0]})
+		if chosen(p.Replicas) {
+			reversed.Assign(p.Topic, p.Partition, []int32{p.Replicas[1], p.Replicas[0]})
+		}
 	})
 	outcomes, err := admin.AlterPartitionAssignments(b.Context(), reversed)
 	if err = errors.Join(err, outcomes.Error()); err != nil {
 		b.Fatal(err)
 	}
 	harness.Eventually(b, func() error {
-		return leadersPass(k, topics, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader == p.Replicas[1] })
+		return leadersPass(k, topics, func(p kmsg.MetadataResponseTopicPartition) bool { return chosen(p.Replicas) == (p.Leader == p.Replicas[1]) })
 	})
 	awaitBrokers(k)
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -63,6 +64,20 @@ func (s outageScript) write(t *testing.T, k *harness.Kafka) {
 	if err := client.ProduceSync(t.Context(), records...).FirstErr(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// stageEmptiedLog leaves every replica of a topic ending at 50, with no records.
+func stageEmptiedLog(t *testing.T, k *harness.Kafka) {
+	t.Helper()
+	k.CreateTopic("emptied", harness.Assignment{{1, 2, 3}})
+	k.Produce("emptied", 0, 50)
+	var end kadm.Offsets
+	end.AddOffset("emptied", 0, 50, -1)
+	admin := k.Admin()
+	harness.Eventually(t, func() error {
+		deleted, err := admin.DeleteRecords(t.Context(), end)
+		return errors.Join(err, deleted.Error())
+	})
 }
 
 // kafkaElectsUncleanly is the usual cure, without our tools.

@@ -69,6 +69,7 @@ func stageOutage(t *testing.T, k *harness.Kafka) {
 		script.topics["dropped"], script.topics["being-dropped"] = harness.Assignment{usual}, harness.Assignment{{1, 2, 3, 9}}
 	}
 	k.CreateTopics(script.topics, "retention.ms=86400000")
+	stageEmptiedLog(t, k)
 	k.CreateTopic("epochs", harness.Assignment{{2}})
 	k.Produce("epochs", 0, 500)
 	switch k.Generation {
@@ -133,6 +134,12 @@ func diagnoseWithoutCoordinators(t *testing.T, k *harness.Kafka) {
 	}
 	if lonely := diagnosisOf(t, result, "lonely"); lonely.State != "no_replica_alive" {
 		t.Errorf("%+v", lonely)
+	}
+	emptied := diagnosisOf(t, result, "emptied")
+	for _, survivor := range emptied.Survivors {
+		if survivor.LogEnd != 50 || survivor.LastEpoch != nil || emptied.WeElect != 2 {
+			t.Errorf("%+v", emptied)
+		}
 	}
 	k.WriteFile("outage.json", result.Stdout)
 }
