@@ -35,6 +35,9 @@ func (j *job) followCatchUp(ctx context.Context) error {
 	watch := newWatch(j, len(j.plan.Partitions))
 	if !j.execute || j.dryRun {
 		watch.explain(seen.obstacles)
+		if j.throttle.rate > 0 && len(seen.obstacles) > 0 {
+			j.session.Printf("Run this with --execute before you start a broker, so that the throttle is in place.")
+		}
 		return j.endPreview("catch-up", report, seen.left > 0)
 	}
 	topics := cluster.Named(j.plan.Topics()...)

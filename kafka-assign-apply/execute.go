@@ -124,7 +124,7 @@ func (j *job) adviseNextSteps() {
 	}
 	resume := []string{"--execute"}
 	if j.throttle.rate > 0 {
-		resume = append(resume, "--throttle", strconv.FormatInt(j.throttle.rate, 10))
+		resume = append(resume, "--throttle", command.ExactSize(j.throttle.rate))
 	}
 	if j.perBroker != defaultPerBroker {
 		resume = append(resume, "--max-per-broker", strconv.Itoa(j.perBroker))

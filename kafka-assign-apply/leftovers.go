@@ -113,7 +113,7 @@ func (t *throttle) release(ctx context.Context, reach reach) error {
 		}
 	}
 	if len(down) > 0 {
-		t.job.session.Warnf("broker %s is down and keeps its throttle rate; once it is back, run --verify or %s",
+		t.job.session.Warnf("broker %s is down and keeps its throttle rate; once it is back, run --verify, or:\n  %s",
 			assign.Some(slices.Compact(down)), t.job.session.Command("kafka-retention-toggle", append([]string{"restore", "--expired"}, t.job.siteArguments()...)...))
 	}
 	if err := errors.Join(readErr, err, failures.Err()); err != nil {

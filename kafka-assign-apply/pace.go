@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/kafka-pipekit/pkg/command"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // pacer spaces polls: closely after something has happened, then further apart.
@@ -15,7 +15,7 @@ func (p *pacer) hurry() { p.pause = 0 }
 
 func (p *pacer) wait(ctx context.Context) error {
 	p.pause = min(p.pause+p.pause/12+time.Millisecond, 250*time.Millisecond)
-	return command.Sleep(ctx, p.pause)
+	return wait.Sleep(ctx, p.pause)
 }
 
 // chore is work that recurs, and the less often the longer it takes, so that a

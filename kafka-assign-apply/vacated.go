@@ -52,7 +52,7 @@ func (j *job) reportVacated(ctx context.Context, vacated []assign.BrokerID) {
 		}
 		switch {
 		case len(held) > 0:
-			j.session.Printf("Broker %d still holds %s: %s.", id, command.Plural(len(held), "replica"), assign.Some(held))
+			j.session.Printf("Broker %d still holds %s outside this plan: %s.", id, command.Plural(len(held), "replica"), assign.Some(held))
 		case hidden:
 			j.session.Printf("Broker %d may still hold topics that ACLs hide; to tell needs %s.", id, cluster.SeeAllTopics)
 		default:

@@ -10,6 +10,7 @@ import (
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 var errStalled = errors.New("the rest has stalled")
@@ -112,7 +113,7 @@ func (w *watch) tolerate(ctx context.Context, err error) error {
 	case time.Since(w.failing) > w.stallTimeout:
 		return err
 	}
-	return command.Sleep(ctx, 250*time.Millisecond)
+	return wait.Sleep(ctx, 250*time.Millisecond)
 }
 
 // follow repeats a look that changes no assignment until it finds nothing left.
@@ -133,7 +134,7 @@ func (w *watch) follow(ctx context.Context, look func() (sighting, error)) error
 		if err := w.tolerate(ctx, err); err != nil {
 			return err
 		}
-		if err := errors.Join(pace.wait(ctx), command.Sleep(ctx, rest)); err != nil {
+		if err := errors.Join(pace.wait(ctx), wait.Sleep(ctx, rest)); err != nil {
 			return err
 		}
 	}

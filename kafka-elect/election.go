@@ -10,6 +10,7 @@ import (
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // metadataLag is how long our broker is given to hear of a move that the
@@ -43,7 +44,7 @@ func (e *election) hold(ctx context.Context) (*result, error) {
 			announced = len(remaining)
 			e.session.Printf("Waiting for %s:\n%v", command.Plural(announced, "partition"), e.result.blocked.Err())
 		}
-		if err := command.Sleep(ctx, waitInterval); err != nil {
+		if err := wait.Sleep(ctx, waitInterval); err != nil {
 			return nil, err
 		}
 		if state, err = e.cluster.Metadata(ctx, cluster.TopicsOf(names(remaining))); err != nil {
@@ -124,7 +125,7 @@ var errDeleted = errors.New("the topic has been deleted")
 // electBatch believes only metadata: a controller's reply can be wrong, and an old one gives none.
 func (e *election) electBatch(ctx context.Context, before *cluster.State, batch []candidate, block func(candidate, error)) error {
 	if e.batches++; e.batches > 1 {
-		if err := command.Sleep(ctx, e.pause); err != nil {
+		if err := wait.Sleep(ctx, e.pause); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 	"example.com/kafka-pipekit/pkg/groups"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 const lookingRest = 200 * time.Millisecond
@@ -70,7 +71,7 @@ func (r *run) watchGroups(ctx context.Context, survey *groups.Survey, histories 
 		if !time.Now().Before(end) {
 			return survey, nil
 		}
-		_ = command.Sleep(ctx, min(rest, time.Until(end))) // the look notices a signal too
+		_ = wait.Sleep(ctx, min(rest, time.Until(end))) // the look notices a signal too
 		began := time.Now()
 		next, err := r.look(ctx, r.groups)
 		switch {
@@ -150,7 +151,7 @@ func (r *run) examineMembers(ctx context.Context, waiting []groups.Group, state 
 			slices.Sort(unsettled)
 			return findings, unsettled, nil
 		}
-		if err := command.Sleep(ctx, lookingRest); err != nil {
+		if err := wait.Sleep(ctx, lookingRest); err != nil {
 			return nil, nil, err
 		}
 		survey, err := r.look(ctx, again)

@@ -15,6 +15,7 @@ import (
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 	"example.com/kafka-pipekit/pkg/override"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // hold keeps retention low for as long as that is useful and safe.
@@ -85,7 +86,7 @@ func (h *hold) run(ctx context.Context) error {
 // keep returns when nothing is held any more, or everything has to go back.
 func (h *hold) keep(ctx context.Context) error {
 	for pause := 20 * time.Millisecond; len(h.topics) > 0 && !h.refused; pause = min(2*pause, time.Second, h.lookahead()/8) {
-		if command.Sleep(ctx, min(pause, time.Until(h.deadline))) != nil {
+		if wait.Sleep(ctx, min(pause, time.Until(h.deadline))) != nil {
 			h.session.Printf("Interrupted; restoring.")
 			return errInterrupted
 		}

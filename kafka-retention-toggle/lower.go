@@ -215,7 +215,7 @@ func (l *lowering) putBack(ctx context.Context, records []override.Record) (outc
 	l.tell(results, err)
 	if err := outcomes(results).failure(); err != nil {
 		again := l.session.Command(toolName, l.restoreArguments("--all", l.connection.Arguments())...)
-		return results, fmt.Errorf("%w\nThe originals are on record; try again with: %s", err, again)
+		return results, fmt.Errorf("%w\nThe originals are on record; try again with:\n  %s", err, again)
 	}
 	return results, nil
 }

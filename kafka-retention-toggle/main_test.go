@@ -1,9 +1,6 @@
 package main
 
 import (
-	"errors"
-	"os/exec"
-	"strconv"
 	"testing"
 	"time"
 
@@ -11,21 +8,13 @@ import (
 
 	"example.com/kafka-pipekit/kafka-retention-toggle/internal/guard"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/command/commandtest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){toolName: main}) }
 
 func TestScripts(t *testing.T) {
-	exits := func(ts *testscript.TestScript, _ bool, args []string) {
-		code := 0
-		if exit, failed := errors.AsType[*exec.ExitError](ts.Exec(toolName, args[1:]...)); failed {
-			code = exit.ExitCode()
-		}
-		if strconv.Itoa(code) != args[0] {
-			ts.Fatalf("exit code %d", code)
-		}
-	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits}})
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commandtest.Exits[*testscript.TestScript](toolName)})
 }
 
 func TestCrontabLine(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 	"example.com/kafka-pipekit/pkg/groups"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // findings is what the cluster says about the leaderless partitions in scope.
@@ -133,7 +133,7 @@ func (r *run) measure(ctx context.Context, f *findings) {
 		if now, err := r.cluster.Metadata(ctx, r.scope.topicsToRead()); err == nil {
 			f.forgetRecovered(now) // their logs move while they are measured
 		}
-		if time.Now().After(deadline) || command.Sleep(ctx, 250*time.Millisecond) != nil {
+		if time.Now().After(deadline) || wait.Sleep(ctx, 250*time.Millisecond) != nil {
 			return
 		}
 	}

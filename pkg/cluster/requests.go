@@ -12,6 +12,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/wire"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // retry repeats attempt until it succeeds, fails for good, or the request's time is up.
@@ -28,12 +29,9 @@ func (c *Cluster) retry(ctx context.Context, attempt func(context.Context) error
 			err = earlier // the last attempt was merely cut short
 		}
 		earlier = err
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return ctx.Err()
-			}
+		if ended := wait.Sleep(ctx, pause); errors.Is(ended, context.Canceled) {
+			return ended
+		} else if ended != nil {
 			return err
 		}
 	}

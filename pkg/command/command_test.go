@@ -101,3 +101,11 @@ func TestForeignTextStaysInert(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestExactSize(t *testing.T) {
+	for bytes, want := range map[int64]string{1_000_000: "1MB", 1_500_000: "1.5MB", 50 << 20: "50MiB", 1_234_567: "1234567"} {
+		if got := ExactSize(bytes); got != want {
+			t.Errorf("%d is spelled %s, want %s", bytes, got, want)
+		}
+	}
+}

@@ -47,6 +47,17 @@ func FormatSize(bytes int64) string {
 	return humanize.Bytes(uint64(bytes))
 }
 
+// ExactSize spells bytes as a flag takes them, without rounding: 50MB.
+func ExactSize(bytes int64) string {
+	for _, text := range []string{humanize.Bytes(uint64(bytes)), humanize.IBytes(uint64(bytes))} {
+		text = strings.NewReplacer(".0 ", "", " ", "").Replace(text)
+		if size, err := ParseSize(text); err == nil && size == bytes {
+			return text
+		}
+	}
+	return strconv.FormatInt(bytes, 10)
+}
+
 // FormatDuration spells a duration as flags take it: 1d2h. It does not round.
 func FormatDuration(duration time.Duration) string {
 	const week, day = 7 * 24 * time.Hour, 24 * time.Hour

@@ -11,6 +11,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // Read finds the positions in these topics of every group, or only of those
@@ -36,10 +37,8 @@ func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Top
 		if err != nil || pause > time.Second || !cluster.CoordinatorChanging(survey.Err()) {
 			return survey, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := wait.Sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -78,6 +78,7 @@ func (s *topicStore) createOrCheck(ctx context.Context) error {
 	replicas := journalBrokers(state.Brokers, brokersToSpare(s.plan, state))
 	return s.log.Create(ctx, replicas, map[string]string{
 		policy:                "compact",
+		"compression.type":    "uncompressed", // old message formats spell lz4 in a way that only Kafka reads
 		"min.insync.replicas": strconv.Itoa(max(1, len(replicas)-1)),
 		UncleanElection:       "false",
 		"segment.bytes":       strconv.Itoa(4 << 20), // every run reads the segment that is not yet compacted

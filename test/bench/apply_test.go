@@ -55,6 +55,7 @@ func BenchmarkApplyCommands(b *testing.B) {
 	reset := func() {
 		k.Reassign(applyMoves("single", harness.Assignment{{0, 1}})...)
 		k.WaitReplicas("single", 0, 0, 1)
+		time.Sleep(2200 * time.Millisecond) // until the fetches of that move have ended, which would hold up the next
 	}
 	compare("execute and confirm one move",
 		harness.Job{Pipeline: []string{"kafka-assign-apply --execute one.json"}, Before: reset},

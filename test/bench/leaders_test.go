@@ -24,37 +24,69 @@ const stockDiagnosis = "kafka-topics.sh --bootstrap-server $KAFKA_BOOTSTRAP_SERV
 func BenchmarkDiagnosis(b *testing.B) {
 	k := harness.Large(b)
 	ours := k.Measure(harness.Job{Pipeline: []string{"kafka-unclean-fix"}})
-	stock := k.Measure(harness.Job{Pipeline: []string{stockDiagnosis}, Runs: 1})
+	stock := k.Measure(harness.Job{Pipeline: []string{stockDiagnosis}, Runs: 3})
 	harness.Faster(b, "diagnosis, 3,000 healthy partitions", ours, "kafka-topics.sh", stock, 20)
 }
+
+// displacement picks the partitions that are to be elected.
+type displacement func(topic string, replicas []int32) bool
 
 func BenchmarkPreferredElection(b *testing.B) {
 	k := harness.Large(b)
 	const stockElection = "kafka-leader-election.sh --bootstrap-server $KAFKA_BOOTSTRAP_SERVER --election-type preferred --all-topic-partitions"
 	for _, c := range []struct {
-		name      string
 		due       int
-		displaced func(replicas []int32) bool
+		displaced displacement
 	}{
-		{"one broker's 750", 750, onTwoAndThree},
-		{"all", 3000, func([]int32) bool { return true }},
+		{15, func(topic string, _ []int32) bool { return topic == harness.LargeTopics()[0] }},
+		// As many as one broker takes back after a restart.
+		{750, func(_ string, replicas []int32) bool {
+			return slices.Contains(replicas, 2) && slices.Contains(replicas, 3)
+		}},
+		{3000, func(string, []int32) bool { return true }},
 	} {
 		// An even number of runs reverses the lists back to where they were.
 		reverse := func() { preferFollowers(b, k, c.displaced) }
-		ours := k.Measure(harness.Job{Pipeline: []string{"kafka-elect --all >elected.json"}, Runs: 11, Before: reverse})
+		ours := k.Measure(harness.Job{Pipeline: []string{"kafka-elect --all >elected.json"}, Runs: 7, Before: reverse})
 		if elected := strings.Count(k.ReadFile("elected.json"), `"to":`); elected != c.due {
 			b.Fatalf("elected %d leaders, want %d", elected, c.due)
 		}
-		stock := k.Measure(harness.Job{Pipeline: []string{stockElection}, Runs: 3, Before: reverse})
-		harness.Faster(b, "preferred election, "+c.name+" of 3,000 partitions", ours, "kafka-leader-election.sh", stock, 20)
+		stock := k.Measure(harness.Job{Pipeline: []string{stockElection}, Runs: 2, Before: reverse})
+		name := fmt.Sprintf("preferred election, %d due of 3,000 partitions", c.due)
+		harness.Faster(b, name, ours, "kafka-leader-election.sh", stock, 20)
+		var bare []time.Duration
+		for range 5 {
+			bare = append(bare, bareElection(b, k, preferFollowers(b, k, c.displaced)))
+		}
+		slices.Sort(bare)
+		harness.Faster(b, "the same, Kafka's share", harness.Cost{Wall: bare[len(bare)/2]}, "kafka-leader-election.sh", stock, 0)
 	}
 }
 
-// onTwoAndThree picks as many partitions as one broker leads, and so takes back after a restart.
-func onTwoAndThree(replicas []int32) bool { return slices.Contains(replicas, 2) && slices.Contains(replicas, 3) }
+// bareElection is the least that any confirmed election can take: one request
+// from a running process that knows what is due, and reads of one topic until it shows.
+func bareElection(b *testing.B, k *harness.Kafka, due []kmsg.ElectLeadersRequestTopic) time.Duration {
+	const broker = 0
+	started, last := time.Now(), due[len(due)-1]
+	if _, err := k.Sandbox.Ask(b.Context(), broker, &kmsg.ElectLeadersRequest{Version: 2, Topics: due, TimeoutMillis: 30_000}); err != nil {
+		b.Fatal(err)
+	}
+	for time.Since(started) < harness.Patience {
+		reply, err := k.Sandbox.Ask(b.Context(), broker, &kmsg.MetadataRequest{Version: 7, Topics: []kmsg.MetadataRequestTopic{{Topic: &last.Topic}}})
+		if err != nil {
+			b.Fatal(err)
+		}
+		if !slices.ContainsFunc(reply.(*kmsg.MetadataResponse).Topics[0].Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader != p.Replicas[0] }) {
+			return time.Since(started)
+		}
+		time.Sleep(time.Millisecond)
+	}
+	b.Fatal("the leaders did not change")
+	return 0
+}
 
 // preferFollowers reverses some replica lists, and returns once the brokers have digested that.
-func preferFollowers(b *testing.B, k *harness.Kafka, chosen func(replicas []int32) bool) {
+func preferFollowers(b *testing.B, k *harness.Kafka, chosen displacement) (due []kmsg.ElectLeadersRequestTopic) {
 	admin, topics := k.Admin(), harness.LargeTopics()
 	defer admin.Close()
 	awaitBrokers(k)
@@ -63,19 +95,30 @@ func preferFollowers(b *testing.B, k *harness.Kafka, chosen func(replicas []int3
 		b.Fatal(err)
 	}
 	var reversed kadm.AlterPartitionAssignmentsReq
-	described.Topics.EachPartition(func(p kadm.PartitionDetail) {
-		if chosen(p.Replicas) {
-			reversed.Assign(p.Topic, p.Partition, []int32{p.Replicas[1], p.Replicas[0]})
+	for _, topic := range topics {
+		election := kmsg.ElectLeadersRequestTopic{Topic: topic}
+		for _, p := range described.Topics[topic].Partitions {
+			if chosen(topic, p.Replicas) {
+				reversed.Assign(topic, p.Partition, []int32{p.Replicas[1], p.Replicas[0]})
+				election.Partitions = append(election.Partitions, p.Partition)
+			}
 		}
-	})
+		if len(election.Partitions) > 0 {
+			due = append(due, election)
+		}
+	}
 	outcomes, err := admin.AlterPartitionAssignments(b.Context(), reversed)
 	if err = errors.Join(err, outcomes.Error()); err != nil {
 		b.Fatal(err)
 	}
 	harness.Eventually(b, func() error {
-		return leadersPass(k, topics, func(p kmsg.MetadataResponseTopicPartition) bool { return chosen(p.Replicas) == (p.Leader == p.Replicas[1]) })
+		return leadersPass(k, topics, func(topic string, p kmsg.MetadataResponseTopicPartition) bool {
+			return chosen(topic, p.Replicas) == (p.Leader == p.Replicas[1])
+		})
 	})
 	awaitBrokers(k)
+	time.Sleep(time.Second) // for the markers' own work
+	return due
 }
 
 // awaitBrokers uses a new topic as a marker: a broker leads it only once it has applied all that came before.
@@ -85,7 +128,7 @@ func awaitBrokers(k *harness.Kafka) {
 }
 
 // leadersPass checks the partitions of some topics as each live broker sees them.
-func leadersPass(k *harness.Kafka, topics []string, passes func(kmsg.MetadataResponseTopicPartition) bool) error {
+func leadersPass(k *harness.Kafka, topics []string, passes func(string, kmsg.MetadataResponseTopicPartition) bool) error {
 	request := &kmsg.MetadataRequest{Version: 7}
 	for _, topic := range topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
@@ -97,7 +140,7 @@ func leadersPass(k *harness.Kafka, topics []string, passes func(kmsg.MetadataRes
 		}
 		for _, topic := range reply.(*kmsg.MetadataResponse).Topics {
 			for _, p := range topic.Partitions {
-				if !passes(p) {
+				if !passes(*topic.Topic, p) {
 					return fmt.Errorf("broker %d shows %s as %+v", broker, *topic.Topic, p)
 				}
 			}
@@ -111,11 +154,11 @@ func BenchmarkUncleanElection(b *testing.B) {
 	k := stageLargeOutage(b)
 	k.Shell = k.WithEnv("KAFKA_BOOTSTRAP_SERVER=" + k.Bootstrap()) // a dead address would slow the stock scripts
 
-	ours := k.Measure(harness.Job{Pipeline: []string{"kafka-unclean-fix 2>screen.txt"}, Exit: 3})
+	ours := k.Measure(harness.Job{Pipeline: []string{"kafka-unclean-fix 2>screen.txt"}, Exit: 3, Runs: 21})
 	if screen := k.ReadFile("screen.txt"); !strings.HasPrefix(screen, "2,010 partitions") || strings.Count(screen, "\n") > 23 {
 		b.Fatalf("not one screen about 2,010 partitions:\n%s", screen)
 	}
-	stock := k.Measure(harness.Job{Pipeline: []string{stockDiagnosis}, Runs: 1})
+	stock := k.Measure(harness.Job{Pipeline: []string{stockDiagnosis}, Runs: 3})
 	harness.Faster(b, "diagnosis, 3,000 partitions, 2,010 leaderless", ours, "kafka-topics.sh", stock, 20)
 
 	requests := func(topic string) int {
@@ -173,7 +216,7 @@ func timeToLastLeader(b *testing.B, k *harness.Kafka, topic string, leader int32
 	awaitBrokers(k)
 	started := time.Now()
 	process := k.StartPipe(command)
-	led := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader == leader }
+	led := func(_ string, p kmsg.MetadataResponseTopicPartition) bool { return p.Leader == leader }
 	for err := leadersPass(k, []string{topic}, led); err != nil; err = leadersPass(k, []string{topic}, led) {
 		if time.Sleep(25 * time.Millisecond); time.Since(started) > harness.Patience {
 			b.Fatalf("%v\n%s", err, process.Stderr())

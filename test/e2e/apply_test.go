@@ -97,7 +97,7 @@ func TestApplyDrainsThroughAWindow(t *testing.T) {
 			return proxy.Pass
 		})
 		k.WithEnv(spy.Env()).Run(applyTool, "--execute", "--max-per-broker", "1", "--throttle", "150kB", "plan.json").OK().
-			StderrHas("will first get a leader that stays", "Broker 3 still holds 1 replica: forgotten-0")
+			StderrHas("will first get a leader that stays", "Broker 3 still holds 1 replica outside this plan: forgotten-0")
 		applyAwaitOrders(k, to)
 		restored()
 		mutex.Lock()

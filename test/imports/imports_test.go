@@ -11,7 +11,7 @@ import (
 const root = "example.com/kafka-pipekit/"
 
 // layers lists the shared packages from the top down.
-var layers = []string{"connect", "command", "override", "groups", "cluster", "assign"}
+var layers = []string{"connect", "command", "override", "groups", "cluster", "assign", "wait"}
 
 // dependencies gives all that each of the project's packages links.
 func dependencies(t *testing.T) map[string][]string {

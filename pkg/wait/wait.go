@@ -1,4 +1,5 @@
-package command
+// Package wait pauses in a way that a signal can end.
+package wait
 
 import (
 	"context"
