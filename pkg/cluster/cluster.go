@@ -161,6 +161,9 @@ func (c *Cluster) Timeout() time.Duration { return c.config.Timeout }
 // HasZooKeeper reports whether a ZooKeeper address was given.
 func (c *Cluster) HasZooKeeper() bool { return c.config.ZooKeeper != "" }
 
+// RunsOnZooKeeper is false on KRaft.
+func (c *Cluster) RunsOnZooKeeper() bool { return !c.supports(kmsg.DescribeQuorum) }
+
 // version is the version at which a request would be sent, or -1.
 func (c *Cluster) version(key kmsg.Key) int16 {
 	c.mutex.Lock()

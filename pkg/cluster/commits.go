@@ -172,17 +172,3 @@ func (c *Cluster) ZooKeeperGroups(ctx context.Context, wanted func(group string)
 	}
 	return session.Groups(ctx, wanted, topics.Includes)
 }
-
-// Includes reports whether a topic is in scope.
-func (t Topics) Includes(topic string) bool {
-	_, named := slices.BinarySearch(t.names, topic)
-	return t.all || named
-}
-
-// With is the scope and one more topic.
-func (t Topics) With(topic string) Topics {
-	if t.all {
-		return t
-	}
-	return Named(append(slices.Clone(t.names), topic)...)
-}

@@ -126,3 +126,9 @@ func (c *Cluster) firstToAnswer(ctx context.Context, addresses []string) (*wire.
 	}
 	return nil, fmt.Errorf("cannot connect to %w", failures.Err())
 }
+
+func (c *Cluster) liveBrokers() []assign.BrokerID {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return slices.Sorted(maps.Keys(c.addresses))
+}

@@ -181,3 +181,20 @@ func eachCoordinator[T any](groups []ListedGroup, ask func(broker assign.BrokerI
 	})
 	return allAnswers, allFailures
 }
+
+// findCoordinator has the brokers create GroupsTopic if there is none, so it is not for reading.
+func (c *Cluster) findCoordinator(ctx context.Context, group string) (broker assign.BrokerID, err error) {
+	request := &kmsg.FindCoordinatorRequest{CoordinatorKey: group, CoordinatorKeys: []string{group}}
+	_, err = askAny(ctx, c, request, func(reply *kmsg.FindCoordinatorResponse) error {
+		code, message := reply.ErrorCode, reply.ErrorMessage
+		broker = reply.NodeID
+		for _, found := range reply.Coordinators {
+			broker, code, message = found.NodeID, found.ErrorCode, found.ErrorMessage
+		}
+		return refusal(request, code, message)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("no coordinator for group %q: %w", group, err)
+	}
+	return broker, nil
+}

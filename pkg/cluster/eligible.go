@@ -21,7 +21,7 @@ type Eligible struct {
 // partitions. A cluster without that feature has none.
 func (c *Cluster) EligibleLeaders(ctx context.Context, partitions []assign.TopicPartition) (map[assign.TopicPartition]Eligible, error) {
 	eligible := make(map[assign.TopicPartition]Eligible, len(partitions))
-	if len(partitions) == 0 || !c.supports(kmsg.DescribeTopicPartitions) || !c.supports(kmsg.DescribeQuorum) {
+	if len(partitions) == 0 || !c.supports(kmsg.DescribeTopicPartitions) || c.RunsOnZooKeeper() {
 		return eligible, nil
 	}
 	request := kmsg.NewPtrDescribeTopicPartitionsRequest()
@@ -55,7 +55,7 @@ func (c *Cluster) EligibleLeaders(ctx context.Context, partitions []assign.Topic
 // RecallISRs fills in the last ISR of leaderless partitions, which old brokers
 // leave out of Metadata although their controller never empties it.
 func (c *Cluster) RecallISRs(ctx context.Context, state *State, leaderless []assign.TopicPartition) error {
-	if c.supports(kmsg.DescribeQuorum) {
+	if !c.RunsOnZooKeeper() {
 		return nil
 	}
 	return keeper.Each(len(leaderless), func(i int) error {
@@ -83,7 +83,7 @@ func (c *Cluster) Unlistable(ctx context.Context, state *State) (func(*Partition
 	if !c.HasReassignmentAPI() { // the move would wait for them, and block every later one
 		return func(p *Partition) []assign.BrokerID { return dead(p.Target()) }, nil
 	}
-	if !c.supports(kmsg.DescribeQuorum) {
+	if c.RunsOnZooKeeper() {
 		return func(p *Partition) []assign.BrokerID {
 			if p.Move == nil {
 				return nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -183,23 +182,3 @@ func (c *Cluster) modernMemberships(ctx context.Context, groups []ListedGroup) (
 		return nil
 	})
 }
-
-// findCoordinator has the brokers create GroupsTopic if there is none, so it is not for reading.
-func (c *Cluster) findCoordinator(ctx context.Context, group string) (broker assign.BrokerID, err error) {
-	request := &kmsg.FindCoordinatorRequest{CoordinatorKey: group, CoordinatorKeys: []string{group}}
-	_, err = askAny(ctx, c, request, func(reply *kmsg.FindCoordinatorResponse) error {
-		code, message := reply.ErrorCode, reply.ErrorMessage
-		broker = reply.NodeID
-		for _, found := range reply.Coordinators {
-			broker, code, message = found.NodeID, found.ErrorCode, found.ErrorMessage
-		}
-		return refusal(request, code, message)
-	})
-	if err != nil {
-		return 0, fmt.Errorf("no coordinator for group %q: %w", group, err)
-	}
-	return broker, nil
-}
-
-// RunsOnZooKeeper reports whether the brokers use ZooKeeper, so that old consumers could too.
-func (c *Cluster) RunsOnZooKeeper() bool { return !c.supports(kmsg.DescribeQuorum) }

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
+	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
 )
 
@@ -23,7 +22,7 @@ const (
 // it reads, and so cannot trust one broker's cache. Disputed lists the topics on
 // which the brokers still disagreed when the patience was spent.
 func (c *Cluster) LatestConfigs(ctx context.Context, patience time.Duration, resources []Resource, keys ...string) (configs map[Resource]Settings, failures Failures[Resource], disputed []Resource) {
-	if !c.supports(kmsg.DescribeQuorum) { // these brokers read a topic's node themselves, and cache only their own
+	if c.RunsOnZooKeeper() { // these brokers read a topic's node themselves, and cache only their own
 		configs, failures = c.Configs(ctx, resources, keys...)
 		c.correctFromZooKeeper(ctx, patience, configs, keys)
 		return configs, failures, nil
@@ -74,9 +73,7 @@ func (c *Cluster) askWitnesses(ctx context.Context, topics []Resource, keys []st
 	if len(topics) == 0 {
 		return nil
 	}
-	c.mutex.Lock()
-	brokers := slices.Sorted(maps.Keys(c.addresses))
-	c.mutex.Unlock()
+	brokers := c.liveBrokers()
 	views := make(chan map[Resource]Settings, min(witnesses, len(brokers)))
 	for _, broker := range brokers[:cap(views)] {
 		go func() {
@@ -118,4 +115,15 @@ func disputedBy(views <-chan map[Resource]Settings, configs map[Resource]Setting
 		}
 	}
 	return disputed
+}
+
+// TopicConfigsOn asks particular brokers for some keys of some topics, to learn
+// whether a change has reached them. What cannot be read is left out.
+func (c *Cluster) TopicConfigsOn(ctx context.Context, shares map[assign.BrokerID][]Resource, keys ...string) map[assign.BrokerID]map[Resource]Settings {
+	views := map[assign.BrokerID]map[Resource]Settings{}
+	eachBroker(shares, func(broker assign.BrokerID, topics []Resource) func() {
+		found, _ := c.describeConfigs(ctx, broker, topics, keys)
+		return func() { views[broker] = found }
+	})
+	return views
 }

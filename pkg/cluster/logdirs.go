@@ -28,20 +28,19 @@ type StoredReplica struct {
 
 // LogDirs asks each broker what it stores of these partitions, or with nil of all.
 func (c *Cluster) LogDirs(ctx context.Context, brokers []assign.BrokerID, partitions []assign.TopicPartition) (map[assign.BrokerID][]LogDir, Failures[assign.BrokerID]) {
-	var topics []kmsg.DescribeLogDirsRequestTopic
-	if partitions != nil {
-		topics = []kmsg.DescribeLogDirsRequestTopic{}
-	}
-	for _, group := range numbersByTopic(partitions) {
-		topics = append(topics, kmsg.DescribeLogDirsRequestTopic{Topic: group.topic, Partitions: group.items})
-	}
-	requests := map[assign.BrokerID]*kmsg.DescribeLogDirsRequest{}
+	shares := map[assign.BrokerID][]assign.TopicPartition{}
 	for _, broker := range brokers {
-		requests[broker] = &kmsg.DescribeLogDirsRequest{Topics: topics}
+		shares[broker] = partitions
 	}
+	return c.LogDirsByShare(ctx, shares)
+}
+
+// LogDirsByShare is LogDirs with other partitions for each broker. One whose
+// share is empty, but not nil, tells only its directories and their free space.
+func (c *Cluster) LogDirsByShare(ctx context.Context, shares map[assign.BrokerID][]assign.TopicPartition) (map[assign.BrokerID][]LogDir, Failures[assign.BrokerID]) {
 	dirs, failures := map[assign.BrokerID][]LogDir{}, Failures[assign.BrokerID]{}
-	eachBroker(requests, func(broker assign.BrokerID, request *kmsg.DescribeLogDirsRequest) func() {
-		found, err := c.logDirsOf(ctx, broker, request)
+	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
+		found, err := c.logDirsOf(ctx, broker, share)
 		return func() {
 			if failures.Add(broker, err); err == nil {
 				dirs[broker] = found
@@ -51,7 +50,14 @@ func (c *Cluster) LogDirs(ctx context.Context, brokers []assign.BrokerID, partit
 	return dirs, failures
 }
 
-func (c *Cluster) logDirsOf(ctx context.Context, broker assign.BrokerID, request *kmsg.DescribeLogDirsRequest) ([]LogDir, error) {
+func (c *Cluster) logDirsOf(ctx context.Context, broker assign.BrokerID, partitions []assign.TopicPartition) ([]LogDir, error) {
+	request := kmsg.NewPtrDescribeLogDirsRequest()
+	if partitions != nil {
+		request.Topics = []kmsg.DescribeLogDirsRequestTopic{}
+	}
+	for _, group := range numbersByTopic(partitions) {
+		request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: group.topic, Partitions: group.items})
+	}
 	reply, err := askBroker[*kmsg.DescribeLogDirsResponse](ctx, c, broker, request)
 	if err != nil {
 		return nil, err

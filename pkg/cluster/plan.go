@@ -71,7 +71,7 @@ func (p *Partition) UndoneBy(planned *assign.Partition) bool {
 func (s *State) Healthy(p *Partition) []assign.BrokerID {
 	healthy := make([]assign.BrokerID, 0, len(p.ISR))
 	for _, id := range p.Replicas {
-		if slices.Contains(p.ISR, id) && s.Live(id) && !slices.Contains(p.Offline, id) {
+		if slices.Contains(p.ISR, id) && s.Serves(p, id) {
 			healthy = append(healthy, id)
 		}
 	}

@@ -126,7 +126,7 @@ type giveUp struct{ error }
 // askController sends a request to the controller, following it if it moves.
 // check returns the reply's top-level error.
 func askController[R kmsg.Response](ctx context.Context, c *Cluster, request kmsg.Request, check func(R) error) (reply R, err error) {
-	if c.supports(kmsg.DescribeQuorum) { // on KRaft every broker forwards
+	if !c.RunsOnZooKeeper() { // on KRaft every broker forwards
 		return askAny(ctx, c, request, check)
 	}
 	stale := false

@@ -57,12 +57,6 @@ func (c *Cluster) Snapshot(ctx context.Context, topics Topics, withSizes bool) (
 	return document, nil
 }
 
-func (c *Cluster) liveBrokers() []assign.BrokerID {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return slices.Sorted(maps.Keys(c.addresses))
-}
-
 // settledState guards against taking a move's union of old and new replicas
 // for the assignment, which would raise the replication factor for good.
 func (c *Cluster) settledState(ctx context.Context, topics Topics) (*State, error) {
@@ -120,15 +114,6 @@ func (s *State) possibleMoves() Failures[assign.TopicPartition] {
 		}
 	}
 	return suspects
-}
-
-// Names lists the state's partitions; it is never nil.
-func (s *State) Names() []assign.TopicPartition {
-	names := make([]assign.TopicPartition, len(s.Partitions))
-	for i := range s.Partitions {
-		names[i] = s.Partitions[i].TopicPartition
-	}
-	return names
 }
 
 // document leaves an empty ISR unknown unless it can be believed.

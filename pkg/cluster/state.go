@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +30,20 @@ func TopicsOf(partitions []assign.TopicPartition) Topics {
 		names[i] = tp.Topic
 	}
 	return Named(slices.Compact(names)...)
+}
+
+// Includes reports whether a topic is in scope.
+func (t Topics) Includes(topic string) bool {
+	_, named := slices.BinarySearch(t.names, topic)
+	return t.all || named
+}
+
+// With is the scope and one more topic.
+func (t Topics) With(topic string) Topics {
+	if t.all {
+		return t
+	}
+	return Named(append(slices.Clone(t.names), topic)...)
 }
 
 // State is the cluster at one moment, as one broker saw it. A broker can lag
@@ -126,4 +141,38 @@ func (s *State) PartitionsOf(topic string) []Partition {
 func (s *State) position(tp assign.TopicPartition) int {
 	i, _ := slices.BinarySearchFunc(s.Partitions, tp, func(p Partition, tp assign.TopicPartition) int { return p.Compare(tp) })
 	return i
+}
+
+// CheckBrokers refuses an id that is neither up nor holds a replica, which is likely a typing error.
+func (s *State) CheckBrokers(ids []assign.BrokerID) error {
+	for _, id := range ids {
+		if !s.Live(id) && !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return slices.Contains(p.Replicas, id) }) {
+			return fmt.Errorf("there is no broker %d; the live ones are %s", id, assign.FormatIDs(s.LiveIDs()))
+		}
+	}
+	return nil
+}
+
+// Serves reports whether a broker is up and the disk with its copy of a partition works.
+func (s *State) Serves(p *Partition, id assign.BrokerID) bool {
+	return s.Live(id) && !slices.Contains(p.Offline, id)
+}
+
+// WithoutISR lists the partitions for which the broker shows no in-sync replica.
+func (s *State) WithoutISR() (partitions []assign.TopicPartition) {
+	for i := range s.Partitions {
+		if len(s.Partitions[i].ISR) == 0 {
+			partitions = append(partitions, s.Partitions[i].TopicPartition)
+		}
+	}
+	return partitions
+}
+
+// Names lists the state's partitions; it is never nil.
+func (s *State) Names() []assign.TopicPartition {
+	names := make([]assign.TopicPartition, len(s.Partitions))
+	for i := range s.Partitions {
+		names[i] = s.Partitions[i].TopicPartition
+	}
+	return names
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
 )
@@ -80,7 +78,7 @@ func (c *Cluster) Incarnations(ctx context.Context, state *State, topics []strin
 		if topic == nil {
 			return nil
 		}
-		if found[i] = topic.ID; topic.ID != "" || !c.HasZooKeeper() || c.supports(kmsg.DescribeQuorum) {
+		if found[i] = topic.ID; topic.ID != "" || !c.HasZooKeeper() || !c.RunsOnZooKeeper() {
 			return nil
 		}
 		session, err := c.zooKeeper(ctx)

@@ -99,3 +99,8 @@ func (s *Session) Incarnation(ctx context.Context, name string) (string, error) 
 	}
 	return fmt.Sprintf("zxid:%x", node.Created), err
 }
+
+// ElectPreferred starts as many of the elections as fit in the node, and counts them.
+func (s *Session) ElectPreferred(ctx context.Context, partitions []assign.TopicPartition) (int, error) {
+	return SubmitBatch(ctx, s, "/admin/preferred_replica_election", partitions)
+}
