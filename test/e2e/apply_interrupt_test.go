@@ -41,7 +41,7 @@ func TestApplyThrottleThroughInterruptions(t *testing.T) {
 		applyAwaitConfig(t, topic, applyLeaderList, "7:7", entry("1"), entry("3"))
 		first.WaitStderr("0 of 2 partitions")
 		first.Signal(syscall.SIGINT)
-		applySilent(t, first.Wait().Exits(1).StderrHas("still throttled: 1 move", "To resume: kafka-assign-apply --execute --throttle 2000 --max-per-broker 1 plan-"))
+		applySilent(t, first.Wait().Exits(1).StderrHas("still throttled: 1 move", "To resume: kafka-assign-apply --execute --throttle 2kB --max-per-broker 1 plan-"))
 		k.Pipe(applyTool + " --verify plan-*.json").Exits(3).StderrHas("1 moving, 1 unstarted")
 		applyAwaitConfig(t, broker, applyFollowerRate, "2000")
 

@@ -118,6 +118,7 @@ func TestLeadersThroughZooKeeper(t *testing.T) {
 		k.WithEnv("KAFKA_ZOOKEEPER=").Run("kafka-elect", "--all").Exits(1).StderrHas("--zookeeper")
 		k.Run("kafka-elect", "--zookeeper", k.Sandbox.ZooKeeper(), "--all", "--batch-size", "3").OK().StderrHas("Elected 7 preferred leaders")
 		requirePreferred(k, true, "spread")
+		exceedNodeLimit(t, k)
 
 		script.play(t, k)
 		k.Run("kafka-unclean-fix").Exits(3).StderrHas("lossless if broker 1 comes back")
