@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"example.com/kafka-pipekit/test/sandbox"
 )
@@ -48,6 +49,7 @@ func Large(b testing.TB) *Kafka {
 		}
 		k.CreateTopics(assignments)
 		k.WaitInSync()
+		time.Sleep(15 * time.Second) // or whatever is measured first would pay for the new logs
 	}
 	return large.lend(b, options, furnish, func(k *Kafka) error {
 		return k.healKeeping(func(topic string) bool { return topic == offsetsTopic || slices.Contains(topics, topic) })
