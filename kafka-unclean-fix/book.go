@@ -29,6 +29,8 @@ type record struct {
 	Dropped  []assign.BrokerID `json:"dropped,omitempty"` // dead brokers that Order lacks
 	Leader   assign.BrokerID   `json:"leader"`
 	Complete []assign.BrokerID `json:"complete,omitempty"` // brokers that hold what is being given up
+	// EarlierOrders are the temporary lists of runs that were cut short; the cluster may still have one.
+	EarlierOrders [][]assign.BrokerID `json:"earlier_orders,omitempty"`
 
 	finished   bool
 	unfinished error             // why not
@@ -147,6 +149,9 @@ func (b *book) note(e election, topicID string) {
 		r.Complete = e.eligible.LastLeader
 	}
 	if e.order != nil {
+		if r.Order != nil && !slices.Equal(r.Order, e.order) {
+			r.EarlierOrders = append(r.EarlierOrders, r.Order)
+		}
 		r.Order, r.Dropped = e.order, slices.Concat(assign.Without(r.Dropped, e.dropped), e.dropped)
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -87,6 +88,40 @@ func TestOthersChangesAreLeftAlone(t *testing.T) {
 	} {
 		if explained {
 			t.Errorf("%s would be undone", name)
+		}
+	}
+}
+
+func TestEveryStageOfOurOwnIsRecognised(t *testing.T) {
+	o := outageOf("t", 0, holding(2, 100, 0), holding(3, 200, 0), holding(4, 300, 0))
+	b := &book{dir: t.TempDir(), clusterID: "c", records: map[assign.TopicPartition]*record{}}
+	for _, chosen := range (ids{4, 3}) {
+		b.note(election{outage: &o, chosen: o.survivor(chosen)}.without(ids{1}), "")
+	}
+	if err := errors.Join(b.save(), b.load()); err != nil {
+		t.Fatal(err)
+	}
+	for stage, list := range map[string]ids{
+		"the first attempt":              {4, 2, 3},
+		"the second attempt":             {3, 2, 4},
+		"the second, cancelled":          {3, 2, 4, 1},
+		"put back without the dead":      {2, 3, 4},
+		"put back, and a drop cancelled": {2, 3, 4, 1},
+	} {
+		if !b.records[o.TopicPartition].explains(list) {
+			t.Errorf("%s, %v, passes for someone else's change", stage, list)
+		}
+	}
+}
+
+func TestOnlyOurOwnDropIsCancelled(t *testing.T) {
+	rec := record{Dropped: ids{1}}
+	for _, c := range []struct {
+		move cluster.Move
+		ours bool
+	}{{cluster.Move{Removing: ids{1}}, true}, {cluster.Move{Removing: ids{1, 4}}, false}, {cluster.Move{Removing: ids{1}, Adding: ids{9}}, false}} {
+		if rec.onlyDrops(&c.move) != c.ours {
+			t.Errorf("%+v: want %v", c.move, c.ours)
 		}
 	}
 }

@@ -159,7 +159,7 @@ func (f *findings) eachUnmeasured(do func(cluster.Replica, *survivor)) {
 }
 
 func (r *run) readLimits(ctx context.Context, state *cluster.State) (l limits, err error) {
-	l.oldController = !r.cluster.HasReassignmentAPI()
+	l.oldController, l.kraft = !r.cluster.HasReassignmentAPI(), !r.cluster.RunsOnZooKeeper()
 	if l.unlistable, err = r.cluster.Unlistable(ctx, state); err != nil {
 		return l, fmt.Errorf("cannot list the registered brokers: %w", err)
 	}

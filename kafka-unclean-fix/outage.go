@@ -115,13 +115,18 @@ func (o *outage) best() *survivor {
 	}
 	byEpoch := o.withoutEpochs() == nil
 	var best *survivor
-	// An emptied log has no epoch, so it meets only the winner, by log end.
-	for _, empty := range []bool{false, true} {
-		for i := range o.survivors {
-			if s := &o.survivors[i]; s.Empty == empty && (best == nil || s.beats(best, byEpoch && !empty)) {
-				best = s
-			}
+	longest := &o.survivors[0]
+	for i := range o.survivors {
+		s := &o.survivors[i]
+		if !s.Empty && (best == nil || s.beats(best, byEpoch)) {
+			best = s
 		}
+		if s.End > longest.End || s.End == longest.End && longest.Empty && !s.Empty {
+			longest = s
+		}
+	}
+	if longest.Empty || best == nil { // an emptied log has no epoch, so it wins only by ending furthest
+		best = longest
 	}
 	return cmp.Or(o.entitled(), best)
 }

@@ -11,7 +11,8 @@ import (
 
 // limits is what the controller allows.
 type limits struct {
-	oldController bool  // before Kafka 2.4
+	oldController bool // before Kafka 2.4
+	kraft         bool
 	cannotReorder error // why no replica list can be changed now
 	unlistable    func(*cluster.Partition) []assign.BrokerID
 }
@@ -96,12 +97,20 @@ func planElection(o *outage, forced assign.Optional[assign.BrokerID], l limits) 
 		why = fmt.Errorf("before Kafka 2.4 the controller shuffles a list of over %d replicas", longestOrderedList)
 	} else if l.oldController && len(assign.Without(e.order, o.survivorIDs())) > 0 {
 		why = errors.New("a live broker's disk has failed, and before Kafka 2.4 that would block every move")
+	} else if l.wouldStrand(e) {
+		why = errors.New("a move is adding an unregistered broker, and could then never end")
 	}
 	if why != nil {
 		ahead := o.survivorIDs()[:slices.Index(o.survivorIDs(), e.chosen.broker)]
 		return e, fmt.Errorf("cannot put broker %d first: %w; stop %s and run this again, or settle for --leader %d", e.chosen.broker, why, brokers(ahead), theirs.broker)
 	}
 	return e, nil
+}
+
+// wouldStrand reports whether the order leaves out a broker that a move is
+// adding. KRaft would have it both arrive and leave.
+func (l limits) wouldStrand(e election) bool {
+	return l.kraft && e.Move != nil && overlap(e.dropped, e.Move.Adding)
 }
 
 // without builds the order from a move's target, never from the union that

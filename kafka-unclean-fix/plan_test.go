@@ -28,6 +28,7 @@ func TestBestSurvivor(t *testing.T) {
 		"an empty log hides no epochs":   {[]survivor{epochless(9, 0), holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
 		"nor does an expired one":        {[]survivor{emptied(9, 120), holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
 		"expired, but furthest":          {[]survivor{holding(2, 100, 0), emptied(9, 400)}, 9, false},
+		"expired, and not furthest":      {[]survivor{emptied(9, 200), holding(2, 500, 0), holding(3, 150, 2)}, 3, false},
 		"one log without epochs":         {[]survivor{holding(2, 100, 4), epochless(3, 200)}, 3, true},
 		"a lone contender needs no rank": {[]survivor{epochless(2, 0), epochless(3, 200)}, 3, false},
 	} {
@@ -55,6 +56,10 @@ func TestWhatIsNotElected(t *testing.T) {
 	blind.survivors[0].unmeasured = errors.New("silent")
 	returning.eligible.Replicas = ids{2}
 	failedDisk.Replicas, failedDisk.Offline = ids{1, 2, 3, 4}, ids{4}
+	arriving := usual("t", 0)
+	arriving.Move = &cluster.Move{Target: arriving.Replicas, Adding: ids{1}}
+	unregistered := findingsOf(false, arriving)
+	unregistered.limits = limits{kraft: true, unlistable: func(*cluster.Partition) ids { return ids{1} }}
 	reviewed := &assign.Scope{Partitions: []assign.TopicPartition{{Topic: "t"}}, Document: &assign.Document{
 		Brokers: []assign.Broker{{ID: 1}}, Partitions: []assign.Partition{{Leader: assign.Known(assign.NoLeader)}},
 	}}
@@ -65,6 +70,7 @@ func TestWhatIsNotElected(t *testing.T) {
 		"will elect broker 2":         makePlan(findingsOf(false, returning), &scope{}, assign.Known[int32](3)),
 		"has died since the document": makePlan(findingsOf(false, usual("t", 0)), &scope{input: reviewed}, nobody),
 		"would also elect t-1":        makePlan(findingsOf(true, usual("t", 0), blind), &scope{}, nobody),
+		"could then never end":        makePlan(unregistered, &scope{}, nobody),
 		"disk has failed":             makePlan(findingsOf(true, failedDisk), &scope{}, nobody),
 		"stop brokers 2,3,4":          makePlan(findingsOf(true, outageOf("t", 0, holding(2, 1, 0), holding(3, 1, 0), holding(4, 1, 0), holding(5, 2, 0))), &scope{}, nobody),
 	} {

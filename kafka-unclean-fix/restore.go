@@ -70,7 +70,7 @@ func (r *run) restoreOnce(ctx context.Context, records []*record, sent map[assig
 		rec.finished, inPlace[rec.TopicPartition] = rec.unfinished == nil, rec.unfinished == nil
 		if errors.Is(rec.unfinished, errStillDropping) {
 			sent[rec.TopicPartition] = false
-			if len(p.Move.Adding) == 0 { // so cancelling deletes no copy, and ends nobody else's move
+			if rec.onlyDrops(p.Move) {
 				needlessDrops = append(needlessDrops, rec.TopicPartition)
 			}
 		}
@@ -120,15 +120,30 @@ func (r *run) describeRecorded(ctx context.Context, records []*record) (*cluster
 	return state, topicIDs, err
 }
 
-// explains reports whether a replica list is the original, the temporary one,
+// onlyDrops reports whether a move is all our own, so that cancelling it deletes no copy and ends nobody else's work.
+func (r *record) onlyDrops(move *cluster.Move) bool {
+	return len(move.Adding) == 0 && assign.ContainsAll(r.Dropped, move.Removing)
+}
+
+// explains reports whether a replica list is the original, a temporary one,
 // or a stage between them, rather than somebody else's work.
 func (r *record) explains(list []assign.BrokerID) bool {
-	missing := assign.Without(r.Original, list)
-	if len(list) == 0 || !assign.ContainsAll(slices.Concat(r.Original, r.Order), list) || !assign.ContainsAll(r.Dropped, missing) {
+	orders := append([][]assign.BrokerID{r.Order}, r.EarlierOrders...)
+	if len(list) == 0 || !assign.ContainsAll(slices.Concat(r.Original, slices.Concat(orders...)), list) || !assign.ContainsAll(r.Dropped, assign.Without(r.Original, list)) {
 		return false
 	}
-	return startsWith(list, r.Order) || slices.Equal(list, assign.Without(r.Original, missing)) ||
-		slices.Equal(list, assign.Without(r.Order, assign.Without(r.Order, r.Original))) // KRaft keeps a departing replica out of the target
+	kept := list
+	for len(kept) > 1 && slices.Contains(r.Dropped, kept[len(kept)-1]) { // a cancelled drop leaves its brokers last
+		kept = kept[:len(kept)-1]
+	}
+	return slices.Equal(kept, within(r.Original, kept)) || slices.ContainsFunc(orders, func(order []assign.BrokerID) bool {
+		return startsWith(list, order) || slices.Equal(list, within(order, r.Original)) // KRaft keeps a departing replica out of the target
+	})
+}
+
+// within is the part of list that is also in other, in list's order.
+func within(list, other []assign.BrokerID) []assign.BrokerID {
+	return assign.Without(list, assign.Without(list, other))
 }
 
 // wayBack is the original list, less the brokers that were dropped and are still dead.

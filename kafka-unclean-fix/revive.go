@@ -59,7 +59,7 @@ func (r *run) elect(ctx context.Context, found *findings, p *plan) (err error) {
 	if err := r.checkBeforeReordering(ctx, p); err != nil || len(p.elections) == 0 {
 		return err
 	}
-	if err := r.putChosenFirst(ctx, found.state, p); err != nil {
+	if err := r.putChosenFirst(ctx, found.state, p, found.limits); err != nil {
 		return err
 	}
 	if err := r.checkAgain(ctx, p, found.limits); err != nil || len(p.elections) == 0 {
@@ -106,7 +106,7 @@ func (p *plan) admit(e election, verdict error) bool {
 }
 
 // putChosenFirst works because an unclean election takes the first live replica.
-func (r *run) putChosenFirst(ctx context.Context, state *cluster.State, p *plan) error {
+func (r *run) putChosenFirst(ctx context.Context, state *cluster.State, p *plan, l limits) error {
 	refusals, err := r.recordAndReorder(ctx, state, p.elections)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (r *run) putChosenFirst(ctx context.Context, state *cluster.State, p *plan)
 	var again []election
 	for i, e := range p.elections {
 		dead := slices.DeleteFunc(slices.Clone(e.Target()), state.Live)
-		if errors.Is(refusals[e.TopicPartition], cluster.ErrInvalidAssignment) && len(dead) > len(e.dropped) {
+		if errors.Is(refusals[e.TopicPartition], cluster.ErrInvalidAssignment) && len(dead) > len(e.dropped) && !l.wouldStrand(e.without(dead)) {
 			p.elections[i] = e.without(dead)
 			again = append(again, p.elections[i])
 			delete(refusals, e.TopicPartition)

@@ -138,6 +138,9 @@ func (l *Log) appendBatch(ctx context.Context, records []Record) (end int64, err
 // on from. If the topic has never been seen, the error is ErrUnknownTopic.
 func (l *Log) Read(ctx context.Context, from int64) (records []Record, next int64, err error) {
 	end, err := l.offset(ctx, LogEnd)
+	if err == nil && end < from {
+		err = fmt.Errorf("it now ends at offset %d, before what was read of it; has it been truncated or made anew?", end)
+	}
 	log := batch.Decoder{Next: from}
 	for err == nil && log.Next < end {
 		var batches []byte

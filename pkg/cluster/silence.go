@@ -16,7 +16,7 @@ import (
 var errStillSilent = fmt.Errorf("%w", wire.ErrNoAnswer)
 
 // inquiries are the requests that give up early on a silent broker. Changes,
-// and the reads that undoing them needs, always get the whole timeout.
+// and the reads of configs that undoing them needs, always get the whole timeout.
 var inquiries = []kmsg.Key{
 	kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeLogDirs,
 	kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.OffsetFetch, kmsg.DescribeShareGroupOffsets,

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"example.com/kafka-pipekit/pkg/override"
@@ -29,4 +30,19 @@ func TestJournalAsBrokersRewriteIt(t *testing.T) {
 			toggle(k, "restore --all").OK().StderrHas("orders: restored to 1d", "plain: restored to no override")
 		}
 	})
+}
+
+func TestJournalMadeAnewUnderARun(t *testing.T) {
+	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
+		k.CreateTopic("orders", harness.Assignment{{1}}, dayRetention)
+		run := openJournalRun(t, k, override.Options{})
+		run.set(journalRetention("orders", "5000000"))
+		k.DeleteTopics(override.JournalTopic)
+		k.CreateTopic(override.JournalTopic, harness.Assignment{{1}}, "cleanup.policy=compact")
+		if _, err := run.Pending(t.Context()); err == nil || !strings.Contains(err.Error(), "made anew") {
+			t.Errorf("reading a shorter journal: %v", err)
+		}
+		_, _ = run.Restore(t.Context(), run.Held(), false) // it may report the journal, but restores from memory
+		awaitRetention(t, k, "orders", "86400000")
+	}, sandbox.Kafka4)
 }
