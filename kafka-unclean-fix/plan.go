@@ -93,11 +93,12 @@ func planElection(o *outage, forced assign.Optional[assign.BrokerID], l limits) 
 	}
 	e = e.without(l.unlistable(o.Partition))
 	why := l.cannotReorder
-	if l.oldController && len(o.Replicas) > longestOrderedList {
+	switch {
+	case l.oldController && len(o.Replicas) > longestOrderedList:
 		why = fmt.Errorf("before Kafka 2.4 the controller shuffles a list of over %d replicas", longestOrderedList)
-	} else if l.oldController && len(assign.Without(e.order, o.survivorIDs())) > 0 {
+	case l.oldController && len(assign.Without(e.order, o.survivorIDs())) > 0:
 		why = errors.New("a live broker's disk has failed, and before Kafka 2.4 that would block every move")
-	} else if l.wouldStrand(e) {
+	case l.wouldStrand(e):
 		why = errors.New("a move is adding an unregistered broker, and could then never end")
 	}
 	if why != nil {
