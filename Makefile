@@ -26,7 +26,9 @@ e2e:
 bench:
 	go test -trimpath -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -v -timeout 60m ./test/bench
 
-# Each module must also stand alone, as a release builds it.
+# Each module must also stand alone, as a release builds it. A checkout has its own lint cache:
+# under -trimpath, a shared one serves findings in another checkout's files, past their //nolint.
+lint: export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kafka-pipekit/lint$(CURDIR)
 lint:
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \
