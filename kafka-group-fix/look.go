@@ -16,7 +16,7 @@ import (
 
 // look reads the commits and members of these groups, or of all.
 func (r *run) look(ctx context.Context, only []string) (*groups.Survey, error) {
-	survey, err := groups.ReadWhole(ctx, r.cluster, only...)
+	survey, err := groups.ReadVisible(ctx, r.cluster, cluster.AllTopics, only...)
 	if err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ var errOverwritten = errors.New("it reads back differently; is a consumer that a
 // readBack waits for a new __consumer_offsets to reach the broker that is asked about it.
 func (r *run) readBack(ctx context.Context, id string, commits cluster.Commits, refused cluster.Failures[assign.TopicPartition]) (cluster.Commits, error) {
 	for end := time.Now().Add(r.cluster.Timeout()); ; time.Sleep(lookingRest) {
-		survey, err := groups.ReadWhole(ctx, r.cluster, id)
+		survey, err := groups.ReadVisible(ctx, r.cluster, cluster.AllTopics, id)
 		if err != nil {
 			return nil, err
 		}

@@ -117,7 +117,7 @@ func (r *run) examineOffsets(ctx context.Context, all []groups.Group, state *clu
 	if len(suspects) == 0 {
 		return nil, nil
 	}
-	again, err := groups.ReadWhole(ctx, r.cluster, slices.Collect(maps.Keys(suspects))...)
+	again, err := groups.ReadVisible(ctx, r.cluster, cluster.AllTopics, slices.Collect(maps.Keys(suspects))...)
 	if err != nil {
 		return nil, err
 	}

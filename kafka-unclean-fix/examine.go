@@ -71,28 +71,37 @@ func (r *run) examine(ctx context.Context) (*findings, error) {
 	topics := cluster.TopicsOf(leaderless)
 	f.commits = sync.OnceValue(func() commits { return r.readCommits(ctx, topics) })
 	go f.commits()
-	if f.state, err = r.cluster.Describe(ctx, topics); err != nil { // without a controller the logs can still be compared
-		f.state, state.MovesUnknown = state, err
+	state.MovesUnknown = r.cluster.AddMoves(ctx, state) // without a controller the logs can still be compared
+	f.isrUnknown = r.cluster.RecallISRs(ctx, state, leaderless)
+	f.outages = outagesOf(state, leaderless)
+
+	var eligible map[assign.TopicPartition]cluster.Eligible
+	var meanwhile sync.WaitGroup
+	meanwhile.Go(func() {
+		if eligible, err = r.cluster.EligibleLeaders(ctx, leaderless); err != nil {
+			err = fmt.Errorf("cannot read the eligible leader replicas: %w", err)
+		} else {
+			f.limits, err = r.readLimits(ctx, state)
+		}
+	})
+	r.measure(ctx, f)
+	meanwhile.Wait()
+	for i := range f.outages {
+		f.outages[i].eligible = eligible[f.outages[i].TopicPartition]
 	}
-	leaderless = r.scope.leaderless(f.state)
-	f.isrUnknown = r.cluster.RecallISRs(ctx, f.state, leaderless)
-	eligible, err := r.cluster.EligibleLeaders(ctx, leaderless)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the eligible leader replicas: %w", err)
-	}
-	if f.limits, err = r.readLimits(ctx, f.state); err != nil {
-		return nil, err
-	}
-	f.outages = make([]outage, 0, len(leaderless))
-	for _, tp := range leaderless {
-		o := outage{Partition: f.state.Partition(tp), eligible: eligible[tp]}
-		for _, id := range survivorsOf(f.state, o.Partition) {
+	return f, cmp.Or(err, ctx.Err())
+}
+
+func outagesOf(state *cluster.State, leaderless []assign.TopicPartition) []outage {
+	outages := make([]outage, len(leaderless))
+	for i, tp := range leaderless {
+		o := &outages[i]
+		o.Partition = state.Partition(tp)
+		for _, id := range survivorsOf(state, o.Partition) {
 			o.survivors = append(o.survivors, survivor{broker: id, unmeasured: errNotAsked})
 		}
-		f.outages = append(f.outages, o)
 	}
-	r.measure(ctx, f)
-	return f, ctx.Err()
+	return outages
 }
 
 // blindSpot is empty unless "the whole cluster" may be only a part of it.
@@ -121,12 +130,11 @@ func survivorsOf(state *cluster.State, p *cluster.Partition) (alive []assign.Bro
 func (r *run) measure(ctx context.Context, f *findings) {
 	deadline := time.Now().Add(time.Second)
 	for {
-		shares := map[assign.BrokerID][]assign.TopicPartition{}
-		f.eachUnmeasured(func(replica cluster.Replica, _ *survivor) {
-			shares[replica.Broker] = append(shares[replica.Broker], replica.TopicPartition)
-		})
-		tails, failures := r.cluster.Tails(ctx, f.state, shares)
-		f.eachUnmeasured(func(replica cluster.Replica, s *survivor) { s.Tail, s.unmeasured = tails[replica], failures[replica] })
+		replicas, survivors := f.unmeasured()
+		tails, failures := r.cluster.Tails(ctx, f.state, replicas)
+		for i, s := range survivors {
+			s.Tail, s.unmeasured = tails[i], failures[replicas[i]]
+		}
 		if len(failures) == 0 {
 			return
 		}
@@ -148,14 +156,16 @@ func (f *findings) forgetRecovered(now *cluster.State) {
 	})
 }
 
-func (f *findings) eachUnmeasured(do func(cluster.Replica, *survivor)) {
+func (f *findings) unmeasured() (replicas []cluster.Replica, survivors []*survivor) {
+	replicas = make([]cluster.Replica, 0, 2*len(f.outages))
 	for _, o := range f.outages {
 		for i := range o.survivors {
 			if s := &o.survivors[i]; s.unmeasured != nil {
-				do(cluster.Replica{TopicPartition: o.TopicPartition, Broker: s.broker}, s)
+				replicas, survivors = append(replicas, cluster.Replica{TopicPartition: o.TopicPartition, Broker: s.broker}), append(survivors, s)
 			}
 		}
 	}
+	return replicas, survivors
 }
 
 func (r *run) readLimits(ctx context.Context, state *cluster.State) (l limits, err error) {
@@ -175,7 +185,7 @@ func (r *run) readLimits(ctx context.Context, state *cluster.State) (l limits, e
 func (r *run) readCommits(ctx context.Context, topics cluster.Topics) commits {
 	ctx, cancel := context.WithTimeout(ctx, commitPatience)
 	defer cancel()
-	survey, err := groups.Read(ctx, r.cluster, topics)
+	survey, err := groups.ReadVisible(ctx, r.cluster, topics)
 	if err != nil {
 		return commits{gap: fmt.Errorf("cannot read the groups: %w", err)}
 	}

@@ -163,7 +163,7 @@ func (l *Log) offset(ctx context.Context, position Position) (offset int64, err 
 	tp := assign.TopicPartition{Topic: l.topic}
 	err = l.withLeader(ctx, func(ctx context.Context) error {
 		offsets, failures := l.cluster.listOffsets(ctx, l.leader, consumer, []assign.TopicPartition{tp}, always(position))
-		offset = offsets[tp].Offset
+		offset = offsets[0].Offset
 		return failures[tp]
 	})
 	return offset, err

@@ -26,22 +26,27 @@ func (c *Cluster) Describe(ctx context.Context, topics Topics) (*State, error) {
 	if state.MovesUnknown = unknown; unknown != nil {
 		return state, nil //nolint:nilerr // the state carries it
 	}
-	after, err := c.Moves(ctx)
-	if err != nil {
+	if err := c.AddMoves(ctx, state); err != nil {
 		return nil, err
 	}
 	for tp, move := range before {
-		_, continues := after[tp]
-		if p := state.Partition(tp); !continues && p != nil && !assign.SameBrokers(p.Replicas, move.Target) && assign.ContainsAll(p.Replicas, move.Target) {
+		if p := state.Partition(tp); p != nil && p.Move == nil && !assign.SameBrokers(p.Replicas, move.Target) && assign.ContainsAll(p.Replicas, move.Target) {
 			p.setMove(move) // it ended after Metadata was read
 		}
 	}
-	for tp, move := range after {
+	return state, nil
+}
+
+// AddMoves marks the running moves in a state from Metadata. Unlike Describe it
+// misses one that has ended since, so it suits partitions that cannot advance.
+func (c *Cluster) AddMoves(ctx context.Context, state *State) error {
+	moves, err := c.Moves(ctx)
+	for tp, move := range moves {
 		if p := state.Partition(tp); p != nil && p.Move == nil {
 			p.setMove(move)
 		}
 	}
-	return state, nil
+	return err
 }
 
 func (p *Partition) setMove(move Move) {

@@ -79,12 +79,11 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 		eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
 			found, failed := c.listOffsets(ctx, broker, consumer, share, func(tp assign.TopicPartition) Position { return wanted[tp] })
 			return func() {
-				for tp, offset := range found {
-					offsets[tp] = offset
-					delete(failures, tp)
-				}
-				for tp, err := range failed {
-					if failures[tp] = err; Transient(err) && !errors.Is(err, errStillSilent) {
+				for i, tp := range share {
+					if err := failed[tp]; err == nil {
+						offsets[tp] = found[i]
+						delete(failures, tp)
+					} else if failures[tp] = err; Transient(err) && !errors.Is(err, errStillSilent) {
 						again[tp] = wanted[tp]
 					}
 				}
@@ -109,11 +108,10 @@ func (c *Cluster) ReplicaOffsets(ctx context.Context, shares map[assign.BrokerID
 	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
 		found, failed := c.listOffsets(ctx, broker, debugging, share, always(position))
 		return func() {
-			for tp, offset := range found {
-				offsets[Replica{tp, broker}] = offset.Offset
-			}
-			for tp, err := range failed {
-				failures[Replica{tp, broker}] = err
+			for i, tp := range share {
+				if failures.Add(Replica{tp, broker}, failed[tp]); failed[tp] == nil {
+					offsets[Replica{tp, broker}] = found[i].Offset
+				}
 			}
 		}
 	})
@@ -128,7 +126,8 @@ type Replica struct {
 
 func (r Replica) String() string { return fmt.Sprintf("%s on broker %d", r.TopicPartition, r.Broker) }
 
-func (c *Cluster) listOffsets(ctx context.Context, broker assign.BrokerID, replicaID int32, share []assign.TopicPartition, wanted func(assign.TopicPartition) Position) (map[assign.TopicPartition]Offset, Failures[assign.TopicPartition]) {
+// listOffsets returns the offsets in the order of share.
+func (c *Cluster) listOffsets(ctx context.Context, broker assign.BrokerID, replicaID int32, share []assign.TopicPartition, wanted func(assign.TopicPartition) Position) ([]Offset, Failures[assign.TopicPartition]) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.ReplicaID = replicaID
 	for _, group := range numbersByTopic(share) {
@@ -139,28 +138,28 @@ func (c *Cluster) listOffsets(ctx context.Context, broker assign.BrokerID, repli
 		}
 		request.Topics = append(request.Topics, topic)
 	}
-	offsets, failures := make(map[assign.TopicPartition]Offset, len(share)), Failures[assign.TopicPartition]{}
+	offsets, failures := make([]Offset, len(share)), Failures[assign.TopicPartition]{}
 	reply, err := askBroker[*kmsg.ListOffsetsResponse](ctx, c, broker, request)
 	if err != nil {
 		failures.AddAll(share, err)
 		return offsets, failures
 	}
+	answers := make(map[assign.TopicPartition]*kmsg.ListOffsetsResponseTopicPartition, len(share))
 	for _, topic := range reply.Topics {
-		for _, p := range topic.Partitions {
-			tp := assign.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-			switch err := refusal(request, p.ErrorCode, nil); {
-			case err != nil:
-				failures[tp] = err
-			case p.Timestamp >= 0:
-				offsets[tp] = Offset{p.Offset, time.UnixMilli(p.Timestamp)}
-			default:
-				offsets[tp] = Offset{Offset: p.Offset}
-			}
+		for i := range topic.Partitions {
+			answers[assign.TopicPartition{Topic: topic.Topic, Partition: topic.Partitions[i].Partition}] = &topic.Partitions[i]
 		}
 	}
-	for _, tp := range share {
-		if _, answered := offsets[tp]; !answered && failures[tp] == nil {
+	for i, tp := range share {
+		switch answer := answers[tp]; {
+		case answer == nil:
 			failures[tp] = errLeftOut
+		case answer.ErrorCode != 0:
+			failures[tp] = refusal(request, answer.ErrorCode, nil)
+		case answer.Timestamp >= 0:
+			offsets[i] = Offset{answer.Offset, time.UnixMilli(answer.Timestamp)}
+		default:
+			offsets[i].Offset = answer.Offset
 		}
 	}
 	return offsets, failures

@@ -179,18 +179,21 @@ type topicGroup[T any] struct {
 	items []T
 }
 
-// byTopic groups items by topic, in order of first appearance.
+// byTopic groups items by topic, in order of first appearance. The groups may share memory with items.
 func byTopic[T any](items []T, topicOf func(T) string) []topicGroup[T] {
 	var groups []topicGroup[T]
 	index := map[string]int{}
-	for _, item := range items {
-		topic := topicOf(item)
-		i, seen := index[topic]
-		if !seen {
-			i, index[topic] = len(groups), len(groups)
-			groups = append(groups, topicGroup[T]{topic: topic})
+	for len(items) > 0 {
+		topic, run := topicOf(items[0]), 1
+		for run < len(items) && topicOf(items[run]) == topic {
+			run++
 		}
-		groups[i].items = append(groups[i].items, item)
+		if i, seen := index[topic]; seen {
+			groups[i].items = append(groups[i].items, items[:run]...)
+		} else {
+			index[topic], groups = len(groups), append(groups, topicGroup[T]{topic, items[:run:run]})
+		}
+		items = items[run:]
 	}
 	return groups
 }

@@ -1,10 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
-	"maps"
+	"iter"
 	"math"
 	"slices"
 
@@ -29,28 +30,28 @@ var (
 	errNoEpochs  = errors.New("the log's message format has no epochs")
 )
 
-// Tails measures each broker's own copy of some partitions, leader or no
-// leader. The number of requests does not depend on the number of partitions,
-// except before Kafka 2.7, where each log's last batch has to be fetched.
-func (c *Cluster) Tails(ctx context.Context, state *State, shares map[assign.BrokerID][]assign.TopicPartition) (map[Replica]Tail, Failures[Replica]) {
-	total := 0
-	for _, share := range shares {
-		total += len(share)
+// Tails measures copies of partitions, leader or no leader, and returns them in
+// the order given. The number of requests does not depend on the number of
+// partitions, except before Kafka 2.7, where each log's last batch has to be fetched.
+func (c *Cluster) Tails(ctx context.Context, state *State, replicas []Replica) ([]Tail, Failures[Replica]) {
+	tails, logs := make([]Tail, len(replicas)), make([]probedLog, len(replicas))
+	shares := map[assign.BrokerID][]*probedLog{}
+	for i, replica := range replicas {
+		logs[i] = probedLog{TopicPartition: replica.TopicPartition, Tail: &tails[i]}
+		shares[replica.Broker] = append(shares[replica.Broker], &logs[i])
 	}
-	tails, failures := make(map[Replica]Tail, total), Failures[Replica]{}
-	eachBroker(shares, func(broker assign.BrokerID, share []assign.TopicPartition) func() {
-		probe := tailProbe{cluster: c, broker: broker, tails: make(map[assign.TopicPartition]Tail, len(share))}
+	failures := Failures[Replica]{}
+	eachBroker(shares, func(broker assign.BrokerID, share []*probedLog) func() {
+		probe := tailProbe{c, broker}
 		if written := probe.readEnds(ctx, share); c.version(kmsg.Fetch) >= 12 {
 			probe.withoutEmptied(ctx, probe.searchEpochs(ctx, state, written))
 		} else {
 			probe.readLastBatches(ctx, probe.withoutEmptied(ctx, written))
 		}
 		return func() {
-			for _, tp := range share {
-				if err := probe.failures[tp]; err != nil {
-					failures[Replica{tp, broker}] = err
-				} else {
-					tails[Replica{tp, broker}] = probe.tails[tp]
+			for _, log := range share {
+				if failures.Add(Replica{log.TopicPartition, broker}, log.err); log.err != nil {
+					*log.Tail = Tail{}
 				}
 			}
 		}
@@ -60,168 +61,169 @@ func (c *Cluster) Tails(ctx context.Context, state *State, shares map[assign.Bro
 
 // tailProbe measures the logs of one broker.
 type tailProbe struct {
-	cluster  *Cluster
-	broker   assign.BrokerID
-	tails    map[assign.TopicPartition]Tail
-	failures Failures[assign.TopicPartition]
+	cluster *Cluster
+	broker  assign.BrokerID
 }
 
-// readEnds returns the partitions that have ever held a record.
-func (t *tailProbe) readEnds(ctx context.Context, share []assign.TopicPartition) (written []assign.TopicPartition) {
-	ends, failures := t.cluster.listOffsets(ctx, t.broker, debugging, share, always(LogEnd))
-	t.failures, written = failures, make([]assign.TopicPartition, 0, len(share))
-	for _, tp := range share {
-		switch end, answered := ends[tp]; {
-		case !answered:
-		case end.Offset < 0:
-			t.failures[tp] = errors.New("the broker gave no log end")
-		case end.Offset == 0:
-			t.tails[tp] = Tail{Empty: true, NoEpoch: errNoRecords}
+// probedLog is what is known of one log so far.
+type probedLog struct {
+	assign.TopicPartition
+	*Tail
+	err error
+
+	low, high    int32 // the epochs still to be searched
+	holdsRecords bool
+}
+
+func (l *probedLog) middleEpoch() int32 { return l.low + (l.high-l.low)/2 }
+
+func (l *probedLog) setEpoch(epoch int32, unknown error) { l.Epoch, l.NoEpoch = epoch, unknown }
+
+func namesOf(logs []*probedLog) []assign.TopicPartition {
+	names := make([]assign.TopicPartition, len(logs))
+	for i, log := range logs {
+		names[i] = log.TopicPartition
+	}
+	return names
+}
+
+// readEnds returns the logs that have ever held a record.
+func (t tailProbe) readEnds(ctx context.Context, logs []*probedLog) (written []*probedLog) {
+	ends, failures := t.cluster.listOffsets(ctx, t.broker, debugging, namesOf(logs), always(LogEnd))
+	for i, log := range logs {
+		switch log.err = failures[log.TopicPartition]; {
+		case log.err != nil:
+		case ends[i].Offset < 0:
+			log.err = errors.New("the broker gave no log end")
+		case ends[i].Offset == 0:
+			*log.Tail = Tail{Empty: true, NoEpoch: errNoRecords}
 		default:
-			t.tails[tp], written = Tail{End: end.Offset, NoEpoch: errNoEpochs}, append(written, tp)
+			*log.Tail, written = Tail{End: ends[i].Offset, NoEpoch: errNoEpochs}, append(written, log)
 		}
 	}
 	return written
 }
 
 // withoutEmptied marks the logs whose records have all been deleted, and returns the others.
-func (t *tailProbe) withoutEmptied(ctx context.Context, written []assign.TopicPartition) []assign.TopicPartition {
+func (t tailProbe) withoutEmptied(ctx context.Context, written []*probedLog) (others []*probedLog) {
 	if len(written) == 0 {
 		return nil
 	}
-	starts, failures := t.cluster.listOffsets(ctx, t.broker, debugging, written, always(LogStart))
-	maps.Copy(t.failures, failures)
-	return slices.DeleteFunc(written, func(tp assign.TopicPartition) bool {
-		end := t.tails[tp].End
-		emptied := failures[tp] == nil && starts[tp].Offset >= end
-		if emptied { // so it has no last epoch, whatever a search for one came to
-			t.tails[tp] = Tail{End: end, Empty: true, NoEpoch: errNoRecords}
-			delete(t.failures, tp)
+	starts, failures := t.cluster.listOffsets(ctx, t.broker, debugging, namesOf(written), always(LogStart))
+	for i, log := range written {
+		switch err := failures[log.TopicPartition]; {
+		case err != nil:
+			log.err = err
+		case starts[i].Offset >= log.End: // so it has no last epoch, whatever a search for one came to
+			*log.Tail, log.err = Tail{End: log.End, Empty: true, NoEpoch: errNoRecords}, nil
+		default:
+			others = append(others, log)
 		}
-		return emptied || failures[tp] != nil
-	})
+	}
+	return others
 }
 
-// searchEpochs bisects, for all partitions at once, for the oldest epoch that
+// searchEpochs bisects, for all logs at once, for the oldest epoch that
 // reaches the log end. A fetch from beyond the end is answered with where the
 // named epoch ends, and with no records. Later epochs that a replica led but
 // never wrote to end there too, which is why the oldest is wanted. It returns
-// the partitions for which no answer showed that the log still holds records.
-func (t *tailProbe) searchEpochs(ctx context.Context, state *State, written []assign.TopicPartition) (maybeEmptied []assign.TopicPartition) {
-	type search struct {
-		low, high    int32
-		holdsRecords bool
-	}
-	searches := make(map[assign.TopicPartition]search, len(written))
-	middle := func(s search) int32 { return s.low + (s.high-s.low)/2 }
-	for _, tp := range written {
-		newest := state.Partition(tp).LeaderEpoch
-		if newest < 0 {
-			newest = math.MaxInt32 - 1
+// the logs for which no answer showed that they still hold records.
+func (t tailProbe) searchEpochs(ctx context.Context, state *State, written []*probedLog) (maybeEmptied []*probedLog) {
+	for _, log := range written {
+		if log.high = state.Partition(log.TopicPartition).LeaderEpoch; log.high < 0 {
+			log.high = math.MaxInt32 - 1
 		}
-		searches[tp] = search{high: newest}
 	}
-	for open := slices.Clone(written); len(open) > 0; {
-		answers := t.fetch(ctx, consumer, open, func(tp assign.TopicPartition, p *kmsg.FetchRequestTopicPartition) {
-			p.FetchOffset, p.LastFetchedEpoch = t.tails[tp].End+1, middle(searches[tp])
+	for open := written; len(open) > 0; {
+		answers := t.fetch(ctx, consumer, open, func(log *probedLog, p *kmsg.FetchRequestTopicPartition) {
+			p.FetchOffset, p.LastFetchedEpoch = log.End+1, log.middleEpoch()
 		})
-		open = open[:0]
-		for tp, answer := range answers {
-			left, end := searches[tp], t.tails[tp].End
-			switch found, asked := answer.DivergingEpoch, middle(left); {
+		open = nil
+		for log, answer := range answers {
+			switch found, asked := answer.DivergingEpoch, log.middleEpoch(); {
 			case answer.ErrorCode == kerr.OffsetOutOfRange.Code: // newer than any that it knows
-				left.high = asked - 1
-			case found.Epoch < 0 || found.EndOffset > end:
-				t.failures[tp] = errors.New("the log is still being written")
+				log.high = asked - 1
+			case found.Epoch < 0 || found.EndOffset > log.End:
+				log.err = errors.New("the log is still being written")
 				continue
-			case found.EndOffset == end:
-				t.tails[tp], left.high = Tail{End: end, Epoch: found.Epoch}, min(found.Epoch, asked)-1
-				left.holdsRecords = answer.LogStartOffset >= 0 && answer.LogStartOffset < end
+			case found.EndOffset == log.End:
+				log.setEpoch(found.Epoch, nil)
+				log.high, log.holdsRecords = min(found.Epoch, asked)-1, answer.LogStartOffset >= 0 && answer.LogStartOffset < log.End
 			default:
-				left.low = asked + 1
+				log.low = asked + 1
 			}
-			if searches[tp] = left; left.low <= left.high {
-				open = append(open, tp)
+			if log.low <= log.high {
+				open = append(open, log)
 			}
 		}
 	}
-	return slices.DeleteFunc(written, func(tp assign.TopicPartition) bool { return searches[tp].holdsRecords })
+	return slices.DeleteFunc(written, func(log *probedLog) bool { return log.holdsRecords })
 }
 
 // readLastBatches takes the epoch from the header of each log's last batch. A
 // reply has room for only so many, but always for the first.
-func (t *tailProbe) readLastBatches(ctx context.Context, partitions []assign.TopicPartition) {
+func (t tailProbe) readLastBatches(ctx context.Context, logs []*probedLog) {
 	const localCopy = -3 // the replica id that may read any copy past its high watermark
 	const epochAt, magicAt = 12, 16
-	for len(partitions) > 0 {
-		answers := t.fetch(ctx, localCopy, partitions, func(tp assign.TopicPartition, p *kmsg.FetchRequestTopicPartition) {
-			p.FetchOffset, p.PartitionMaxBytes = t.tails[tp].End-1, 2<<20
+	for len(logs) > 0 {
+		answers := t.fetch(ctx, localCopy, logs, func(log *probedLog, p *kmsg.FetchRequestTopicPartition) {
+			p.FetchOffset, p.PartitionMaxBytes = log.End-1, 2<<20
 		})
-		var crowdedOut []assign.TopicPartition
-		for tp, answer := range answers {
+		var crowdedOut []*probedLog
+		for log, answer := range answers {
 			switch batch := answer.RecordBatches; {
 			case len(batch) <= magicAt:
-				t.noEpoch(tp, errNoRecords)
-				crowdedOut = append(crowdedOut, tp)
+				log.setEpoch(0, errNoRecords)
+				crowdedOut = append(crowdedOut, log)
 			case batch[magicAt] < 2 || int32(binary.BigEndian.Uint32(batch[epochAt:])) < 0:
-				t.noEpoch(tp, errNoEpochs)
+				log.setEpoch(0, errNoEpochs)
 			default:
-				t.tails[tp] = Tail{End: t.tails[tp].End, Epoch: int32(binary.BigEndian.Uint32(batch[epochAt:]))}
+				log.setEpoch(int32(binary.BigEndian.Uint32(batch[epochAt:])), nil)
 			}
 		}
-		if len(crowdedOut) == len(partitions) {
+		if len(crowdedOut) == len(logs) {
 			return
 		}
-		partitions = crowdedOut
+		logs = crowdedOut
 	}
 }
 
-func (t *tailProbe) noEpoch(tp assign.TopicPartition, why error) {
-	t.tails[tp] = Tail{End: t.tails[tp].End, NoEpoch: why}
-}
-
-// fetch returns the answers that are fine or out of range, and notes the others.
-func (t *tailProbe) fetch(ctx context.Context, replicaID int32, partitions []assign.TopicPartition, fill func(assign.TopicPartition, *kmsg.FetchRequestTopicPartition)) map[assign.TopicPartition]*kmsg.FetchResponseTopicPartition {
+// fetch yields the answers that are fine or out of range, and notes the others in their logs.
+func (t tailProbe) fetch(ctx context.Context, replicaID int32, logs []*probedLog, fill func(*probedLog, *kmsg.FetchRequestTopicPartition)) iter.Seq2[*probedLog, *kmsg.FetchResponseTopicPartition] {
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.MaxBytes, request.SessionEpoch = replicaID, 32<<20, -1
-	for _, group := range numbersByTopic(partitions) {
+	for _, group := range byTopic(logs, func(log *probedLog) string { return log.Topic }) {
 		topic := kmsg.FetchRequestTopic{Topic: group.topic, Partitions: make([]kmsg.FetchRequestTopicPartition, len(group.items))}
-		for i, number := range group.items {
+		for i, log := range group.items {
 			p := &topic.Partitions[i]
 			p.Default()
-			p.Partition = number
-			fill(assign.TopicPartition{Topic: group.topic, Partition: number}, p)
+			p.Partition = log.Partition
+			fill(log, p)
 		}
 		request.Topics = append(request.Topics, topic)
 	}
-	reply, err := askBroker[*kmsg.FetchResponse](ctx, t.cluster, t.broker, request)
-	if err == nil {
-		err = refusal(request, reply.ErrorCode, nil)
-	}
-	if err != nil {
-		t.failures.AddAll(partitions, err)
-		return nil
-	}
-	all := make(map[assign.TopicPartition]*kmsg.FetchResponseTopicPartition, len(partitions))
-	for _, topic := range reply.Topics {
-		for i, p := range topic.Partitions {
-			all[assign.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = &topic.Partitions[i]
+	reply, lost := askBroker[*kmsg.FetchResponse](ctx, t.cluster, t.broker, request)
+	answers := make(map[assign.TopicPartition]*kmsg.FetchResponseTopicPartition, len(logs))
+	if lost == nil {
+		lost = refusal(request, reply.ErrorCode, nil)
+		for _, topic := range reply.Topics {
+			for i := range topic.Partitions {
+				answers[assign.TopicPartition{Topic: topic.Topic, Partition: topic.Partitions[i].Partition}] = &topic.Partitions[i]
+			}
 		}
 	}
-	answers := make(map[assign.TopicPartition]*kmsg.FetchResponseTopicPartition, len(partitions))
-	for _, tp := range partitions {
-		if all[tp] == nil {
-			t.failures[tp] = errLeftOut
-			continue
-		}
-		switch err := refusal(request, all[tp].ErrorCode, nil); {
-		case err == nil || errors.Is(err, kerr.OffsetOutOfRange):
-			answers[tp] = all[tp]
-		case errors.Is(err, ErrDenied):
-			t.noEpoch(tp, err)
-		default:
-			t.failures[tp] = err
+	return func(yield func(*probedLog, *kmsg.FetchResponseTopicPartition) bool) {
+		for _, log := range logs {
+			answer := answers[log.TopicPartition]
+			if lost != nil || answer == nil {
+				log.err = cmp.Or(lost, errLeftOut)
+			} else if err := refusal(request, answer.ErrorCode, nil); errors.Is(err, ErrDenied) {
+				log.setEpoch(0, err)
+			} else if err != nil && !errors.Is(err, kerr.OffsetOutOfRange) {
+				log.err = err
+			} else if !yield(log, answer) {
+				return
+			}
 		}
 	}
-	return answers
 }

@@ -23,10 +23,10 @@ func Read(ctx context.Context, c *cluster.Cluster, topics cluster.Topics, only .
 	return read(ctx, c, topics, topics.With(cluster.GroupsTopic), only)
 }
 
-// ReadWhole is Read for all topics that spares a large cluster from describing
-// them: its State holds only __consumer_offsets.
-func ReadWhole(ctx context.Context, c *cluster.Cluster, only ...string) (*Survey, error) {
-	return read(ctx, c, cluster.AllTopics, cluster.Named(cluster.GroupsTopic), only)
+// ReadVisible is Read for all topics, or for ones that the caller has just seen.
+// It spares a large cluster from describing them: its State holds only __consumer_offsets.
+func ReadVisible(ctx context.Context, c *cluster.Cluster, topics cluster.Topics, only ...string) (*Survey, error) {
+	return read(ctx, c, topics, cluster.Named(cluster.GroupsTopic), only)
 }
 
 func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Topics, only []string) (*Survey, error) {
