@@ -71,16 +71,17 @@ const (
 
 func TestPasswords(t *testing.T) {
 	for file, want := range map[string]string{
-		plainJAAS + `password="${HOME} ${";`:                   "${HOME} ${",
-		plainJAAS + `password="a\\\\b\\"c";`:                   `a\b"c`,
-		plainJAAS + `password='it"s // /* ;' ;  `:              `it"s // /* ;`,
-		plainJAAS + `/* old */ password = bare-word_1`:         "bare-word_1",
-		plainJAAS + `password="\\101\\t\\400";`:                "A\t 0",
-		plainJAAS + `password="p\u00e4ss";`:                    "päss",
-		plainJAAS + "password=\"p\xe4ss\";":                    "päss",
-		"\ufeff" + plainJAAS + `password="päss";`:              "päss",
-		"sasl.username=u\nsasl.password=pä\\uss=\\\n" + plain:  `pä\uss=\`,
-		plain + "sasl.username=u\nsasl.password= #not comment": "#not comment",
+		plainJAAS + `password="${HOME} ${";`:                      "${HOME} ${",
+		plainJAAS + `password="a\\\\b\\"c";`:                      `a\b"c`,
+		plainJAAS + `password='it"s // /* ;' ;  `:                 `it"s // /* ;`,
+		plainJAAS + `/* old */ password = bare-word_1`:            "bare-word_1",
+		plainJAAS + `password="\\101\\t\\400";`:                   "A\t 0",
+		plainJAAS + `password="p\u00e4ss";`:                       "päss",
+		plainJAAS + `password="\uD83D\udd11 \\\\ud83d\\\\udd11";`: `🔑 \ud83d\udd11`,
+		plainJAAS + "password=\"p\xe4ss\";":                       "päss",
+		"\ufeff" + plainJAAS + `password="päss";`:                 "päss",
+		"sasl.username=u\nsasl.password=pä\\uss=\\\n" + plain:     `pä\uss=\`,
+		plain + "sasl.username=u\nsasl.password= #not comment":    "#not comment",
 	} {
 		if got, err := parseClientFile([]byte(file), pathAsContent); err != nil || got.security.SASL.Secret != want || got.hint != "" {
 			t.Errorf("%q: got %+v, hint %q, %v; want %q", file, got.security.SASL, got.hint, err, want)

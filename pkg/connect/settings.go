@@ -6,9 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/charmap"
@@ -29,20 +31,20 @@ var kcatKeys = []string{
 // settings are the keys and values of a client's properties file.
 type settings map[string]string
 
-// parseSettings reads the file as Java does: ISO-8859-1, unless a byte-order
-// mark says otherwise. Its errors never quote the file.
+// parseSettings reads the file as Java does, in ISO-8859-1, and kcat's keys as
+// kcat does, byte for byte. A byte-order mark outranks both. Its errors never quote the file.
 func parseSettings(data []byte) (settings, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || slices.Contains(decoded, 0) {
-		return nil, errors.New("not a properties file: it is binary, or UTF-16 without a byte-order mark")
+	asJava, err := linesOf(data, charmap.ISO8859_1.NewDecoder())
+	if err != nil {
+		return nil, err
 	}
-	// The library takes a continuation before CRLF for the end of the value.
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), "\n")
-	verbatim := takeKcatLines(lines)
-	text := strings.Join(lines, "\n") + "\n"
-	if slices.Equal(decoded, data) { // there was no mark
-		text, _ = charmap.ISO8859_1.NewDecoder().String(text)
+	asKcat, err := linesOf(data, transform.Nop)
+	if err != nil {
+		return nil, err
 	}
+	verbatim := takeKcatLines(asKcat)
+	takeKcatLines(asJava)
+	text := joinSurrogates(strings.Join(asJava, "\n") + "\n")
 	loaded, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
 	if err != nil {
 		var line int
@@ -60,6 +62,27 @@ func parseSettings(data []byte) (settings, error) {
 		return nil, errors.New("this is a JAAS file; put its login module on a sasl.jaas.config line of a properties file")
 	}
 	return all, nil
+}
+
+func linesOf(data []byte, unmarked transform.Transformer) ([]string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
+	if err != nil || slices.Contains(decoded, 0) {
+		return nil, errors.New("not a properties file: it is binary, or UTF-16 without a byte-order mark")
+	}
+	// The library takes a continuation before CRLF for the end of the value.
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), "\n"), nil
+}
+
+// joinSurrogates writes out a character that takes two \u escapes, since the library spoils each half.
+func joinSurrogates(text string) string {
+	escapes := regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		var high, low rune
+		if _, err := fmt.Sscanf(escape, `\u%4x\u%4x`, &high, &low); err != nil {
+			return escape // an escaped backslash
+		}
+		return string(utf16.DecodeRune(high, low))
+	})
 }
 
 // takeKcatLines blanks the lines that it returns, which keeps the others' numbers.
