@@ -24,13 +24,12 @@ const bookVersion = 1
 type record struct {
 	assign.TopicPartition
 	TopicID  string            `json:"topic_id,omitempty"`
-	Original []assign.BrokerID `json:"original"`          // in mid-move, the target
-	Order    []assign.BrokerID `json:"order,omitempty"`   // the temporary list, if one was needed
-	Dropped  []assign.BrokerID `json:"dropped,omitempty"` // dead brokers that Order lacks
-	Leader   assign.BrokerID   `json:"leader"`
-	Complete []assign.BrokerID `json:"complete,omitempty"` // brokers that hold what is being given up
-	// EarlierOrders are the temporary lists of runs that were cut short; the cluster may still have one.
-	EarlierOrders [][]assign.BrokerID `json:"earlier_orders,omitempty"`
+	Original []assign.BrokerID `json:"original"` // in mid-move, the target
+	// Orders are the temporary lists, if any was needed. After a run that was cut short, the cluster may have any of them.
+	Orders   [][]assign.BrokerID `json:"orders,omitempty"`
+	Dropped  []assign.BrokerID   `json:"dropped,omitempty"` // dead brokers that they lack
+	Leader   assign.BrokerID     `json:"leader"`
+	Complete []assign.BrokerID   `json:"complete,omitempty"` // brokers that hold what is being given up
 
 	finished   bool
 	unfinished error             // why not
@@ -140,7 +139,7 @@ func (b *book) note(e election, topicID string) {
 		earlier := r
 		r = &record{TopicPartition: e.TopicPartition, TopicID: topicID, Original: e.Target()}
 		if earlier != nil && earlier.lacks() != nil {
-			r.Original, r.Order, r.Dropped = earlier.Original, earlier.final, earlier.lacks()
+			r.Original, r.Orders, r.Dropped = earlier.Original, [][]assign.BrokerID{earlier.final}, earlier.lacks()
 		}
 		b.records[e.TopicPartition] = r
 	}
@@ -149,10 +148,8 @@ func (b *book) note(e election, topicID string) {
 		r.Complete = e.eligible.LastLeader
 	}
 	if e.order != nil {
-		if r.Order != nil && !slices.Equal(r.Order, e.order) {
-			r.EarlierOrders = append(r.EarlierOrders, r.Order)
-		}
-		r.Order, r.Dropped = e.order, slices.Concat(assign.Without(r.Dropped, e.dropped), e.dropped)
+		r.Orders = slices.CompactFunc(append(r.Orders, e.order), slices.Equal)
+		r.Dropped = slices.Concat(assign.Without(r.Dropped, e.dropped), e.dropped)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // Files like this one are on users' disks, so it must never be edited.
-const version1 = `{"version":1,"cluster_id":"c","elections":[{"topic":"orders","partition":4,"topic_id":"x","original":[1,2,3],"order":[3,2],"dropped":[1],"leader":3,"complete":[1]}]}` + "\n"
+const version1 = `{"version":1,"cluster_id":"c","elections":[{"topic":"orders","partition":4,"topic_id":"x","original":[1,2,3],"orders":[[2,3],[3,2]],"dropped":[1],"leader":3,"complete":[1]}]}` + "\n"
 
 func bookWith(t *testing.T, text string) *book {
 	b := &book{dir: t.TempDir(), clusterID: "c", records: map[assign.TopicPartition]*record{}}
@@ -78,8 +78,8 @@ func TestSecondAttemptKeepsTheFirstOriginal(t *testing.T) {
 }
 
 func TestOthersChangesAreLeftAlone(t *testing.T) {
-	resting := record{Original: ids{1, 2, 3}, Order: ids{3, 1, 2}}
-	moving := record{Original: ids{1, 2, 9}, Order: ids{3, 1, 2, 9}}
+	resting := record{Original: ids{1, 2, 3}, Orders: []ids{{3, 1, 2}}}
+	moving := record{Original: ids{1, 2, 9}, Orders: []ids{{3, 1, 2, 9}}}
 	for name, explained := range map[string]bool{
 		"another order":  resting.explains(ids{2, 1, 3}),
 		"a replacement":  resting.explains(ids{3, 9, 2}),

@@ -9,6 +9,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // Why a replica order is not back yet.
@@ -26,10 +27,10 @@ func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
 	lasting, started := context.WithoutCancel(ctx), time.Now()
 	sent := map[assign.TopicPartition]bool{}
 	records := slices.DeleteFunc(r.book.sorted(), func(rec *record) bool {
-		rec.finished = rec.finished || rec.Order == nil
+		rec.finished = rec.finished || len(rec.Orders) == 0
 		return rec.finished
 	})
-	for pause := 2 * time.Millisecond; len(records) > 0; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := wait.Polling(); len(records) > 0; {
 		if err := r.restoreOnce(lasting, records, sent); err != nil {
 			return fmt.Errorf("cannot restore the replica order: %w", err)
 		}
@@ -41,10 +42,9 @@ func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
 		if ctx.Err() != nil {
 			patience = min(patience, briefly)
 		}
-		if len(records) == 0 || time.Since(started) > patience {
+		if len(records) == 0 || time.Since(started) > patience || pause.Sleep(lasting) != nil {
 			break
 		}
-		time.Sleep(pause)
 	}
 	return nil
 }
@@ -128,15 +128,14 @@ func (r *record) onlyDrops(move *cluster.Move) bool {
 // explains reports whether a replica list is the original, a temporary one,
 // or a stage between them, rather than somebody else's work.
 func (r *record) explains(list []assign.BrokerID) bool {
-	orders := append([][]assign.BrokerID{r.Order}, r.EarlierOrders...)
-	if len(list) == 0 || !assign.ContainsAll(slices.Concat(r.Original, slices.Concat(orders...)), list) || !assign.ContainsAll(r.Dropped, assign.Without(r.Original, list)) {
+	if len(list) == 0 || !assign.ContainsAll(slices.Concat(r.Original, slices.Concat(r.Orders...)), list) || !assign.ContainsAll(r.Dropped, assign.Without(r.Original, list)) {
 		return false
 	}
 	kept := list
 	for len(kept) > 1 && slices.Contains(r.Dropped, kept[len(kept)-1]) { // a cancelled drop leaves its brokers last
 		kept = kept[:len(kept)-1]
 	}
-	return slices.Equal(kept, within(r.Original, kept)) || slices.ContainsFunc(orders, func(order []assign.BrokerID) bool {
+	return slices.Equal(kept, within(r.Original, kept)) || slices.ContainsFunc(r.Orders, func(order []assign.BrokerID) bool {
 		return startsWith(list, order) || slices.Equal(list, within(order, r.Original)) // KRaft keeps a departing replica out of the target
 	})
 }

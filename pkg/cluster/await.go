@@ -13,7 +13,7 @@ import (
 // for at most patience. It returns the last state, for the caller to judge.
 func (c *Cluster) Await(ctx context.Context, partitions []assign.TopicPartition, patience time.Duration, settled func(*State, *Partition) bool) (*State, error) {
 	topics, deadline := TopicsOf(partitions), time.Now().Add(patience)
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
+	for pause := wait.Polling(); ; {
 		state, err := c.Metadata(ctx, topics)
 		if err != nil {
 			return nil, err
@@ -25,7 +25,7 @@ func (c *Cluster) Await(ctx context.Context, partitions []assign.TopicPartition,
 		if !waiting || time.Now().After(deadline) {
 			return state, nil
 		}
-		if err := wait.Sleep(ctx, pause); err != nil {
+		if err := pause.Sleep(ctx); err != nil {
 			return nil, err
 		}
 	}

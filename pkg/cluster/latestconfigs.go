@@ -8,6 +8,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster/internal/keeper"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // A topic's overrides are believed once two of three brokers show them, so that
@@ -28,13 +29,12 @@ func (c *Cluster) LatestConfigs(ctx context.Context, patience time.Duration, res
 		return configs, failures, nil
 	}
 	topics, giveUp := byOwner(resources)[anyBroker], time.Now().Add(patience)
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := wait.Polling(); ; {
 		views := c.askWitnesses(ctx, topics, keys)
 		configs, failures = c.Configs(ctx, resources, keys...)
-		if disputed = disputedBy(views, configs, keys); len(disputed) == 0 || time.Now().After(giveUp) || ctx.Err() != nil {
+		if disputed = disputedBy(views, configs, keys); len(disputed) == 0 || time.Now().After(giveUp) || pause.Sleep(ctx) != nil {
 			return configs, failures, disputed
 		}
-		time.Sleep(pause)
 	}
 }
 

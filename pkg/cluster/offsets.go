@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // Position is a place in a log whose offset is wanted.
@@ -60,10 +61,10 @@ func always(position Position) func(assign.TopicPartition) Position {
 // Offsets asks the leaders that state names, one request for each, and follows
 // a leader that has moved since.
 func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.TopicPartition]Position) (map[assign.TopicPartition]Offset, Failures[assign.TopicPartition]) {
-	const attempts = 5
+	const patience = 700 * time.Millisecond
 	offsets, failures := map[assign.TopicPartition]Offset{}, Failures[assign.TopicPartition]{}
 	deadline := time.Now().Add(c.config.Timeout / 2)
-	for attempt := 1; ; attempt++ {
+	for pause := (wait.Backoff{Next: 50 * time.Millisecond, Longest: patience}); ; {
 		shares := map[assign.BrokerID][]assign.TopicPartition{}
 		for tp := range wanted {
 			switch p := state.Partition(tp); {
@@ -89,10 +90,9 @@ func (c *Cluster) Offsets(ctx context.Context, state *State, wanted map[assign.T
 				}
 			}
 		})
-		if len(again) == 0 || attempt == attempts || time.Now().After(deadline) {
+		if len(again) == 0 || pause.Slept > patience || time.Now().After(deadline) || pause.Sleep(ctx) != nil {
 			return offsets, failures
 		}
-		time.Sleep(25 * time.Millisecond << attempt)
 		var err error
 		if state, err = c.Metadata(ctx, TopicsOf(slices.Collect(maps.Keys(again)))); err != nil {
 			return offsets, failures

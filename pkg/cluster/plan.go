@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // Progress is how far a partition has come with its line of a plan.
@@ -115,16 +116,18 @@ func (s *State) CheckMove(planned *assign.Partition) error {
 // while a partition looks as if its broker had yet to hear that a move ended.
 func (c *Cluster) DescribePlan(ctx context.Context, plan *assign.Document) (*State, error) {
 	topics := Named(plan.Topics()...)
-	for pause := 10 * time.Millisecond; ; pause *= 2 {
+	for pause := (wait.Backoff{Next: 10 * time.Millisecond, Longest: time.Second}); ; {
 		state, err := c.Describe(ctx, topics)
-		if err != nil || pause > state.patienceFor(plan.Partitions) {
+		if err != nil || pause.Slept >= state.patienceFor(plan.Partitions) {
 			return state, err
 		}
-		time.Sleep(pause)
+		if err := pause.Sleep(ctx); err != nil {
+			return nil, err
+		}
 	}
 }
 
-// patienceFor is the longest pause worth making before another read.
+// patienceFor is how long it is worth pausing, in all, for further reads.
 func (s *State) patienceFor(plan []assign.Partition) (patience time.Duration) {
 	for i := range plan {
 		planned := &plan[i]

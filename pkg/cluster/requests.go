@@ -20,7 +20,7 @@ func (c *Cluster) retry(ctx context.Context, attempt func(context.Context) error
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	var earlier error
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+	for pause := (wait.Backoff{Next: 6 * time.Millisecond, Longest: 500 * time.Millisecond}); ; {
 		err := attempt(ctx)
 		if err == nil || !Transient(err) || errors.Is(err, errStillSilent) {
 			return err
@@ -29,7 +29,7 @@ func (c *Cluster) retry(ctx context.Context, attempt func(context.Context) error
 			err = earlier // the last attempt was merely cut short
 		}
 		earlier = err
-		if ended := wait.Sleep(ctx, pause); errors.Is(ended, context.Canceled) {
+		if ended := pause.Sleep(ctx); errors.Is(ended, context.Canceled) {
 			return ended
 		} else if ended != nil {
 			return err

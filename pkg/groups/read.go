@@ -31,13 +31,13 @@ func ReadVisible(ctx context.Context, c *cluster.Cluster, topics cluster.Topics,
 
 func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Topics, only []string) (*Survey, error) {
 	only = slices.Compact(slices.Sorted(slices.Values(only)))
-	for pause := 100 * time.Millisecond; ; pause *= 2 {
+	for pause := (wait.Backoff{Next: 100 * time.Millisecond, Longest: time.Second}); ; {
 		r := reader{c: c, topics: topics, only: only, groups: map[string]*Group{}}
 		survey, err := r.read(ctx, described)
-		if err != nil || pause > time.Second || !cluster.CoordinatorChanging(survey.Err()) {
+		if err != nil || pause.Slept > 1500*time.Millisecond || !cluster.CoordinatorChanging(survey.Err()) {
 			return survey, err
 		}
-		if err := wait.Sleep(ctx, pause); err != nil {
+		if err := pause.Sleep(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // value is a resource's own override of a key; it is unknown where the key is inherited.
@@ -64,16 +65,15 @@ func valuesOf(targets []Target, configs map[cluster.Resource]cluster.Settings, f
 // returns those that are not.
 func (j *Journal) await(ctx context.Context, targets []Target, patience time.Duration, settled func(Target, value) bool) []Target {
 	giveUp := time.Now().Add(patience)
-	for pause := 2 * time.Millisecond; len(targets) > 0; pause = min(pause*3/2, 500*time.Millisecond) {
+	for pause := wait.Polling(); len(targets) > 0; {
 		values := j.readValues(ctx, targets, cluster.Failures[Target]{})
 		targets = slices.DeleteFunc(slices.Clone(targets), func(target Target) bool {
 			current, read := values[target]
 			return read && settled(target, current)
 		})
-		if len(targets) == 0 || time.Now().After(giveUp) || ctx.Err() != nil {
+		if len(targets) == 0 || time.Now().After(giveUp) || pause.Sleep(ctx) != nil {
 			break
 		}
-		time.Sleep(pause)
 	}
 	return targets
 }

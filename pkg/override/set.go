@@ -9,6 +9,7 @@ import (
 
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
+	"example.com/kafka-pipekit/pkg/wait"
 )
 
 // doubtTime lets a cache catch up, or a record that was closed too soon be reopened.
@@ -129,7 +130,7 @@ func changedNothing(err error) bool {
 func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures cluster.Failures[Target]) (map[Target]value, error) {
 	var suspects map[Target]value
 	var since time.Time
-	for pause := 5 * time.Millisecond; ; pause = min(3*pause, 250*time.Millisecond) {
+	for pause := wait.Polling(); ; {
 		unread, readAt := cluster.Failures[Target]{}, time.Now()
 		values := j.readOriginals(ctx, targets, unread)
 		if err := j.refresh(ctx); err != nil {
@@ -144,7 +145,9 @@ func (j *Journal) trustedValues(ctx context.Context, targets []Target, failures 
 			maps.Copy(failures, unread)
 			return values, j.damage()
 		}
-		time.Sleep(pause)
+		if err := pause.Sleep(ctx); err != nil {
+			return nil, err
+		}
 	}
 }
 
