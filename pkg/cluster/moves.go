@@ -26,6 +26,9 @@ func (c *Cluster) Describe(ctx context.Context, topics Topics) (*State, error) {
 	if state.MovesUnknown = unknown; unknown != nil {
 		return state, nil //nolint:nilerr // the state carries it
 	}
+	if len(before) == 0 && state.allInSync() { // a move that had just started would show a replica behind
+		return state, nil
+	}
 	if err := c.AddMoves(ctx, state); err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (c *Cluster) settledState(ctx context.Context, topics Topics) (*State, erro
 	if err := state.possibleMoves().Err(); err != nil {
 		return nil, fmt.Errorf("%w\n%w", err, state.MovesUnknown)
 	}
-	if slices.ContainsFunc(state.Partitions, func(p Partition) bool { return len(p.ISR) < len(p.Replicas) }) {
+	if !state.allInSync() {
 		c.config.Warnf("taking it that no move is waiting for a dead broker; %v", state.MovesUnknown)
 	}
 	return state, nil

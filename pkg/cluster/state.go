@@ -158,6 +158,10 @@ func (s *State) Serves(p *Partition, id assign.BrokerID) bool {
 	return s.Live(id) && !slices.Contains(p.Offline, id)
 }
 
+func (s *State) allInSync() bool {
+	return !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return len(p.ISR) < len(p.Replicas) })
+}
+
 // WithoutISR lists the partitions for which the broker shows no in-sync replica.
 func (s *State) WithoutISR() (partitions []assign.TopicPartition) {
 	for i := range s.Partitions {
