@@ -46,6 +46,10 @@ func (o obstacles) addFor(state *cluster.State, p *cluster.Partition, receivers 
 		o.add("there is no leader to copy from; start its broker, or run kafka-unclean-fix", p.TopicPartition)
 		return
 	}
+	if p.Move != nil && p.Move.Stranded() != nil {
+		o.add(p.Move.Stranded().Error(), p.TopicPartition)
+		return
+	}
 	copied := assign.ContainsAll(state.Healthy(p), receivers)
 	for _, id := range p.Target() {
 		switch live := state.Live(id); {

@@ -36,10 +36,10 @@ func (s *State) Progress(planned *assign.Partition) Progress {
 	switch {
 	case p == nil:
 		return Elsewhere
-	case p.Move != nil && assign.SameBrokers(p.Move.Target, planned.Replicas):
-		return OnItsWay
 	case p.UndoneBy(planned):
 		return Unstarted
+	case p.Move != nil && assign.SameBrokers(p.Move.Target, planned.Replicas):
+		return OnItsWay
 	case p.Move != nil:
 		return Elsewhere
 	case slices.Equal(p.Replicas, planned.Replicas) && len(s.Healthy(p)) == len(p.Replicas):
@@ -63,9 +63,11 @@ func (p *Partition) Origin() []assign.BrokerID {
 
 // UndoneBy reports whether planned is the rollback of the partition's running move.
 func (p *Partition) UndoneBy(planned *assign.Partition) bool {
-	return p.Move != nil && !assign.SameBrokers(p.Move.Target, planned.Replicas) &&
-		assign.SameBrokers(p.Origin(), planned.Replicas) &&
-		(planned.From == nil || assign.SameBrokers(p.Move.Target, planned.From))
+	if p.Move == nil || !assign.SameBrokers(p.Origin(), planned.Replicas) {
+		return false
+	}
+	return p.Move.Stranded() != nil ||
+		!assign.SameBrokers(p.Move.Target, planned.Replicas) && (planned.From == nil || assign.SameBrokers(p.Move.Target, planned.From))
 }
 
 // Healthy lists the replicas that are in sync and alive: a dead broker can stay in the ISR.
@@ -96,7 +98,7 @@ func (s *State) CheckMove(planned *assign.Partition) error {
 	case p == nil:
 		return cmp.Or(s.Absent[planned.Topic], errNoSuchTopic)
 	case progress == Elsewhere && p.Move != nil:
-		return fmt.Errorf("another reassignment is moving it to %s; wait for that one, or cancel it", assign.FormatIDs(p.Move.Target))
+		return cmp.Or(p.Move.Stranded(), fmt.Errorf("another reassignment is moving it to %s; wait for that one, or cancel it", assign.FormatIDs(p.Move.Target)))
 	case progress == Elsewhere:
 		return fmt.Errorf("it is on %s, not %s: the plan is stale; make it again", assign.FormatIDs(p.Replicas), assign.FormatIDs(planned.From))
 	case progress != Unstarted:

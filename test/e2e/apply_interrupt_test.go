@@ -102,6 +102,15 @@ func TestApplyCancelsAndRollsBack(t *testing.T) {
 		k.Run(applyTool, "--execute", "back.json").OK()
 		undone()
 
+		// The stock script's rollback leaves KRaft with a move that never ends.
+		if !k.Generation.HasZooKeeper() {
+			begin("plan.json").Kill()
+			k.Reassign(harness.Move{Topic: "orders", Partition: 0, Replicas: from[0]})
+			k.Run(applyTool, "plan.json").Exits(1).StderrHas("both adds and removes broker 9")
+			k.Run(applyTool, "--execute", "back.json").OK()
+			undone()
+		}
+
 		// A run whose moves are cancelled under it must not start them again.
 		running := begin("plan.json", "--timeout", "12s")
 		k.Run(applyTool, "--cancel", "plan.json").OK()
