@@ -18,7 +18,7 @@ demo: build
 	bin/kafka-assign-gen --from examples/cluster.json | bin/kafka-swap-plan --replace 3=9
 
 test:
-	go test -trimpath work
+	go test -trimpath -count 1 work
 
 e2e:
 	go test -trimpath -tags e2e -count 1 -timeout 25m -v ./test/e2e
