@@ -19,7 +19,10 @@ func (r *run) diagnose(ctx context.Context) error {
 	}
 	found.weighCommits()
 	p := makePlan(found, &r.scope, r.leader)
-	view := screen{plan: p, pending: r.readPending(ctx), isrUnknown: found.isrUnknown, commitGap: found.commits().gap, blindSpot: r.blindSpot(ctx)}
+	view := screen{
+		plan: p, pending: r.readPending(ctx), blindSpot: r.blindSpot(ctx),
+		isrUnknown: found.isrUnknown, failedDisks: found.failedDisks(), commitGap: found.commits().gap,
+	}
 	for i := range found.outages {
 		view.rows = append(view.rows, row{&found.outages[i], found.outages[i].choice(r.leader)})
 	}

@@ -147,6 +147,18 @@ func (r *run) measure(ctx context.Context, f *findings) {
 	}
 }
 
+// failedDisks lists the brokers that are up, but whose copy of a leaderless partition is not.
+func (f *findings) failedDisks() (ids []assign.BrokerID) {
+	for _, o := range f.outages {
+		for _, id := range o.Offline {
+			if f.state.Live(id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
 func (f *findings) forgetRecovered(now *cluster.State) {
 	f.outages = slices.DeleteFunc(f.outages, func(o outage) bool {
 		if p := now.Partition(o.TopicPartition); p != nil {

@@ -114,25 +114,20 @@ func (o *outage) best() *survivor {
 		return nil
 	}
 	byEpoch := o.withoutEpochs() == nil
-	var best *survivor
-	longest := &o.survivors[0]
+	best := &o.survivors[0]
 	for i := range o.survivors {
-		s := &o.survivors[i]
-		if !s.Empty && (best == nil || s.beats(best, byEpoch)) {
+		if s := &o.survivors[i]; s.beats(best, byEpoch) {
 			best = s
 		}
-		if s.End > longest.End || s.End == longest.End && longest.Empty && !s.Empty {
-			longest = s
-		}
-	}
-	if longest.Empty || best == nil { // an emptied log has no epoch, so it wins only by ending furthest
-		best = longest
 	}
 	return cmp.Or(o.entitled(), best)
 }
 
 func (s *survivor) beats(other *survivor, byEpoch bool) bool {
-	if byEpoch && s.Epoch != other.Epoch {
+	switch {
+	case s.Empty != other.Empty: // an emptied log has no epoch, so however far it ends, it may be of an abandoned history
+		return other.Empty
+	case byEpoch && s.Epoch != other.Epoch:
 		return s.Epoch > other.Epoch
 	}
 	return s.End > other.End

@@ -21,13 +21,14 @@ const (
 
 // screen is the diagnosis for people. The document holds whatever does not fit.
 type screen struct {
-	rows       []row
-	plan       *plan
-	pending    string
-	isrUnknown error
-	commitGap  error
-	blindSpot  string
-	lead, next string
+	rows        []row
+	plan        *plan
+	pending     string
+	isrUnknown  error
+	failedDisks []assign.BrokerID
+	commitGap   error
+	blindSpot   string
+	lead, next  string
 }
 
 // row is an outage and whom we would elect, which may be nobody.
@@ -108,6 +109,9 @@ func losslessIf(holders [][]assign.BrokerID) string {
 func (s *screen) notes() (notes []string) {
 	if s.pending != "" {
 		notes = append(notes, "Pending from an earlier run: "+s.pending+".")
+	}
+	if len(s.failedDisks) > 0 {
+		notes = append(notes, "A log directory is offline on live "+brokers(s.failedDisks)+": mend the disk, then restart.")
 	}
 	if s.isrUnknown != nil {
 		notes = append(notes, fmt.Sprintf("Cannot tell which dead broker holds it all: %v.", s.isrUnknown))

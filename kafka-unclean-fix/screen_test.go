@@ -44,6 +44,16 @@ Next:
 	}
 }
 
+func TestAFailedDiskIsNamed(t *testing.T) {
+	o := outageOf("t", 0)
+	o.Replicas, o.Offline = ids{1, 9}, ids{1, 9}
+	found := findingsOf(false, o)
+	view := screenOf(found)
+	if view.failedDisks = found.failedDisks(); !strings.Contains(view.String(), "offline on live broker 9:") {
+		t.Error(view)
+	}
+}
+
 func TestEverythingAtOnceFitsOneScreen(t *testing.T) {
 	const huge = 4_000_000_000
 	outages := []outage{outageOf(cluster.GroupsTopic, 0, holding(2, 1, 0))}

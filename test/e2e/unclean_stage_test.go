@@ -71,8 +71,13 @@ func stageEmptiedLog(t *testing.T, k *harness.Kafka) {
 	t.Helper()
 	k.CreateTopic("emptied", harness.Assignment{{1, 2, 3}})
 	k.Produce("emptied", 0, 50)
+	deleteRecords(t, k, "emptied", 50)
+}
+
+func deleteRecords(t *testing.T, k *harness.Kafka, topic string, before int64) {
+	t.Helper()
 	var end kadm.Offsets
-	end.AddOffset("emptied", 0, 50, -1)
+	end.AddOffset(topic, 0, before, -1)
 	admin := k.Admin()
 	harness.Eventually(t, func() error {
 		deleted, err := admin.DeleteRecords(t.Context(), end)

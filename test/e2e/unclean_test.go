@@ -70,8 +70,11 @@ func stageOutage(t *testing.T, k *harness.Kafka) {
 	}
 	k.CreateTopics(script.topics, "retention.ms=86400000")
 	stageEmptiedLog(t, k)
-	k.CreateTopic("epochs", harness.Assignment{{2}})
-	k.Produce("epochs", 0, 500)
+	for _, topic := range divergingTopics {
+		k.CreateTopic(topic, harness.Assignment{{2}})
+		k.Produce(topic, 0, 500)
+	}
+	deleteRecords(t, k, "expired", 500)
 	switch k.Generation {
 	case sandbox.Kafka4:
 		script.topics["eligible"] = harness.Assignment{{1, 2, 3, 9}}
@@ -104,19 +107,25 @@ const offsetsTopicName = "__consumer_offsets"
 
 var usualConfig = harness.Config{"retention.ms": "86400000"}
 
-// divergeEpochs leaves stopped broker 2 with 500 records of the first epoch,
+var divergingTopics = []string{"epochs", "expired"}
+
+// divergeEpochs leaves stopped broker 2 with 500 offsets of the first epoch,
 // and gives 3 and 1 a new history of 150.
 func divergeEpochs(t *testing.T, k *harness.Kafka) {
-	k.Reassign(harness.Move{Topic: "epochs", Replicas: []int32{2, 3, 1}})
+	k.Reassign(harness.Move{Topic: "epochs", Replicas: []int32{2, 3, 1}}, harness.Move{Topic: "expired", Replicas: []int32{2, 3, 1}})
 	if k.Generation == sandbox.Kafka2 { // the move would wait for broker 2, and block all others
 		if err := k.ZooKeeper().Delete("/admin/reassign_partitions", -1); err != nil {
 			t.Fatal(err)
 		}
 		k.ChangeController()
 	}
-	kafkaElectsUncleanly(t, k, "epochs")
-	k.WaitISR("epochs", 0, 1, 3)
-	k.Produce("epochs", 0, 150)
+	for _, topic := range divergingTopics {
+		kafkaElectsUncleanly(t, k, topic)
+	}
+	for _, topic := range divergingTopics {
+		k.WaitISR(topic, 0, 1, 3)
+		k.Produce(topic, 0, 150)
+	}
 }
 
 func diagnoseWithoutCoordinators(t *testing.T, k *harness.Kafka) {
@@ -211,7 +220,8 @@ func preferNewerEpoch(t *testing.T, k *harness.Kafka) {
 	if k.Generation == sandbox.Kafka4 {
 		exit = 0
 	}
-	k.Run("kafka-unclean-fix", reviveArguments("--topic", "epochs")...).Exits(exit)
+	k.Run("kafka-unclean-fix", reviveArguments("--topic", "epochs,expired")...).Exits(exit)
+	requireKept(t, k, "expired", 0, 3, 150) // broker 2 ends further, but holds nothing
 	requireKept(t, k, "epochs", 0, 3, 150)
 	if epoch := k.Consume("epochs", 0)[149].LeaderEpoch; epoch != *found.Survivors[1].LastEpoch {
 		t.Errorf("the last record has epoch %d, but the diagnosis said %d", epoch, *found.Survivors[1].LastEpoch)
