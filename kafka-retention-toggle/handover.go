@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -119,7 +120,12 @@ func (h *handover) send() {
 		grace = graceInPipe
 	}
 	h.watch = copying.NewStall(cmp.Or(h.grace, grace), h.work, time.Now())
-	h.sending = h.next.Send(h.writePlan)
+	h.sending = h.next.Send(func() (err error) {
+		if err = h.writePlan(); err == nil && h.next.Piped {
+			_, err = os.Stdout.WriteString(command.EndMark)
+		}
+		return err
+	})
 	if len(h.topics) > 0 {
 		h.session.Printf("The moves can start. Holding until the new replicas are in sync: %s.", assign.Some(slices.Sorted(maps.Keys(h.topics))))
 	}

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -57,11 +58,15 @@ func ReadWith[T any](ctx context.Context, s *Session, file string, parse func([]
 
 // readUntilDone lets a signal end the wait for an earlier stage of a pipeline.
 func readUntilDone(ctx context.Context, stream *os.File) ([]byte, error) {
+	var source io.Reader = stream
+	if info, err := stream.Stat(); err == nil && !info.Mode().IsRegular() {
+		source = &untilMark{pipe: stream}
+	}
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = assign.ReadAll(stream)
+		data, err = assign.ReadAll(source)
 		done <- err
 	}()
 	select {
