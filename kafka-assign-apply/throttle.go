@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,10 +79,6 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 	if t.rate == 0 || len(needed) == 0 {
 		return nil
 	}
-	t.recheck = chore{}
-	if err := t.cover(ctx, state, slices.Concat(running, starting)); err != nil {
-		return err
-	}
 	shares := map[assign.BrokerID][]cluster.Resource{}
 	for _, s := range starting {
 		for _, id := range s.receivers {
@@ -92,6 +89,22 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 			}
 		}
 	}
+	// Lists have no atomic edit, so another run's write may have undone ours.
+	for giveUp := time.Now().Add(t.job.lagLimit()); ctx.Err() == nil && time.Now().Before(giveUp); {
+		t.recheck = chore{}
+		if err := t.cover(ctx, state, slices.Concat(running, starting)); err != nil {
+			return err
+		}
+		if t.awaitShown(ctx, shares, needed) {
+			return nil
+		}
+	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("broker %s does not yet show the throttle", assign.FormatIDs(slices.Sorted(maps.Keys(shares)))))
+}
+
+// awaitShown looks for a moment, and takes each broker out of shares once it shows the needed entries.
+func (t *throttle) awaitShown(ctx context.Context, shares map[assign.BrokerID][]cluster.Resource, needed coverage) bool {
+	giveUp := time.Now().Add(time.Second / 2)
 	ctx, cancel := context.WithTimeout(ctx, t.job.lagLimit())
 	defer cancel()
 	for pace := (pacer{}); ; {
@@ -102,11 +115,8 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 				return !override.Covers(views[broker][topic].Override(list.Key), needed[list])
 			})
 		})
-		if len(shares) == 0 {
-			return nil
-		}
-		if pace.wait(ctx) != nil {
-			return fmt.Errorf("broker %s does not yet show the throttle", assign.FormatIDs(slices.Sorted(maps.Keys(shares))))
+		if len(shares) == 0 || time.Now().After(giveUp) || pace.wait(ctx) != nil {
+			return len(shares) == 0
 		}
 	}
 }

@@ -48,7 +48,14 @@ func (s *site) showStatus(ctx context.Context, session *command.Session) error {
 	}
 	report := statusReport{Records: []recordStatus{}}
 	table := command.NewTable("RESOURCE", "CONFIG", "NOW", "WAS", "BY", "UNTIL", "STATE")
+	latest := map[claim]string{} // a resumed run has a record from each process
 	for _, record := range pending {
+		latest[claim{record.Target, record.Run}] = record.Process
+	}
+	for _, record := range pending {
+		if latest[claim{record.Target, record.Run}] != record.Process {
+			continue
+		}
 		result, late := standing[record.Target], overdue[claim{record.Target, record.Run}]
 		now, until, state := spell(record.Key, result.Found), formatTime(record.Deadline), stateOf(result, late)
 		if result.Outcome != override.Restored && !foreign(result) {

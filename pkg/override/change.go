@@ -73,11 +73,14 @@ func planChange(change Change, claim Record, current value, records history, hel
 	default:
 		valid = nil
 	}
-	ours := valid.where(func(r Record) bool { return r.Run == claim.Run }).entries()
+	ours := valid.where(claim.sameWriter).entries()
 	planned := plannedChange{value: assign.Known(change.Value)}
 	if change.isList() {
 		others := valid.where(func(r Record) bool { return r.Run != claim.Run })
-		spent := slices.Concat(ours, records.leftovers(now))
+		thisRun := valid.where(func(r Record) bool { return r.Run == claim.Run })
+		// Another process of the run may be about to start moves that this one has yet to see.
+		starting := except(thisRun.where(func(r Record) bool { return now.Before(r.Deadline) }).entries(), ours)
+		spent := except(slices.Concat(thisRun.entries(), records.leftovers(now)), starting)
 		if len(valid) == 0 {
 			spent = nil
 		}
@@ -90,7 +93,7 @@ func planChange(change Change, claim Record, current value, records history, hel
 		claim.Values = append(except(ours, []string{change.Value}), change.Value)
 	}
 	for _, record := range records.open() {
-		if record.Run != claim.Run && !slices.ContainsFunc(valid, func(r Record) bool { return r.Run == record.Run }) {
+		if !record.sameWriter(claim) && !slices.ContainsFunc(valid, record.sameWriter) {
 			record.Closed = now
 			planned.superseded = append(planned.superseded, record)
 		}

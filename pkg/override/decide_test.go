@@ -34,7 +34,7 @@ type ledger struct {
 
 func (l *ledger) store(records ...Record) {
 	for _, stored := range records {
-		l.records = append(l.records.where(func(r Record) bool { return r.Run != stored.Run }), stored)
+		l.records = append(l.records.where(func(r Record) bool { return !r.sameWriter(stored) }), stored)
 	}
 }
 
@@ -96,6 +96,42 @@ func TestOriginalSurvivesAnyHistory(t *testing.T) {
 			t.Fatalf("ended with %s and %v", Describe(l.current), l.records.open())
 		}
 	})
+}
+
+// Both read before either writes, as two runs of one plan do that start together.
+func TestProcessesOfOneRunKeepEachOthersWork(t *testing.T) {
+	for _, c := range []struct {
+		target   Target
+		original value
+	}{{rate, assign.Known("77")}, {list, value{}}} {
+		l := ledger{current: c.original}
+		set := func(process string, seen ledger, change Change, now time.Time) {
+			claim := record("plan", c.target, nil)
+			claim.Process, change.Target = process, c.target
+			planned, err := planChange(change, claim, seen.current, seen.records, false, now)
+			if err != nil || planned.claim.Earlier() != c.original {
+				t.Fatalf("%s: the original became %s (%v)", c.target, Describe(planned.claim.Earlier()), err)
+			}
+			l.store(append(planned.superseded, planned.claim)...)
+			l.current = planned.value
+		}
+		start := l
+		set("a", start, Change{Value: "5", Entries: []string{"0:9"}}, noon)
+		first := l.current
+		set("b", start, Change{Value: "8", Entries: []string{"1:9"}}, noon)
+		l.current = first // the first write lands last
+		set("b", l, Change{Value: "8", Entries: []string{"1:9"}}, noon)
+		if c.target.isList() && l.current.Value != "0:9,1:9" {
+			t.Errorf("the other's move is about to start, but the list is %s", l.current.Value)
+		}
+		set("b", l, Change{Value: "8", Entries: []string{"2:9"}}, noon.Add(time.Minute))
+		if c.target.isList() && l.current.Value != "2:9" {
+			t.Errorf("the other has long been silent, but the list is %s", l.current.Value)
+		}
+		if l.undo("plan", false, noon.Add(time.Hour)); l.current != c.original || len(l.records.open()) > 0 {
+			t.Errorf("%s ended as %s, with %v", c.target, Describe(l.current), l.records.open())
+		}
+	}
 }
 
 func TestUndoLeavesOtherPeoplesWorkAlone(t *testing.T) {

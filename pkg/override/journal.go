@@ -39,6 +39,7 @@ type Journal struct {
 	cluster *cluster.Cluster
 	store   store
 	run     string
+	process string // empty unless others can share the run
 
 	records    map[string]numbered
 	unreadable cluster.Failures[string]
@@ -59,6 +60,9 @@ func Open(c *cluster.Cluster, options Options) *Journal {
 		cluster: c, run: cmp.Or(options.Run, rand.Text()[:12]),
 		store:   &topicStore{cluster: c, log: c.Log(JournalTopic), plan: options.Plan},
 		records: map[string]numbered{}, unreadable: cluster.Failures[string]{}, held: map[Target]Record{},
+	}
+	if options.Run != "" {
+		j.process = rand.Text()[:6]
 	}
 	if options.StateDir != "" {
 		j.store = fileStore{filepath.Join(options.StateDir, "overrides-"+url.PathEscape(c.ID())+".jsonl")}
@@ -189,7 +193,7 @@ func (j *Journal) write(ctx context.Context, records []Record, removed ...string
 }
 
 // sweep drops the records that were closed long ago, and returns their keys. It
-// needs a view that has just been refreshed: a resumed run opens its key again.
+// needs a view that has just been refreshed: a run may open its key again.
 func (j *Journal) sweep() (keys []string) {
 	for key, record := range j.records {
 		if !record.open() && time.Since(record.Closed) > keepClosed {

@@ -48,6 +48,8 @@ type Record struct {
 	Version   int    `json:"version"`
 	ClusterID string `json:"cluster_id"`
 	Run       string `json:"run"`
+	// Process tells apart those that resume one run, or work on it at once.
+	Process string `json:"process,omitempty"`
 	Target
 	TopicID string `json:"topic_id,omitempty"`
 	// Original is the override that was there before any run; nil if the value was inherited.
@@ -60,9 +62,17 @@ type Record struct {
 	Closed   time.Time `json:"closed,omitzero"`
 }
 
-// storageKey includes the run, or compaction could keep the loser of a race.
+// storageKey includes the writer, or one side of a race would replace the other's record.
 func (r Record) storageKey() string {
-	return fmt.Sprintf("%s/%s/%s/%s", r.Run, r.Resource.Kind, r.Resource.Name, r.Key)
+	writer := r.Run
+	if r.Process != "" {
+		writer += "." + r.Process
+	}
+	return fmt.Sprintf("%s/%s/%s/%s", writer, r.Resource.Kind, r.Resource.Name, r.Key)
+}
+
+func (r Record) sameWriter(other Record) bool {
+	return r.Run == other.Run && r.Process == other.Process
 }
 
 func (r Record) open() bool { return r.Closed.IsZero() }

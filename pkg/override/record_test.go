@@ -23,10 +23,10 @@ func TestVersion1OpensWhole(t *testing.T) {
 		Original: new("86400000"), Values: []string{"1800000", "3600000"},
 		Deadline: time.Date(2027, 1, 2, 15, 0, 0, 0, time.UTC), Owner: "ops@bastion",
 	}, {
-		Version: 1, ClusterID: "q1Sh", Run: "9f2c41d07be3", Target: rate, Values: []string{"50000000"},
+		Version: 1, ClusterID: "q1Sh", Run: "plan-9f2c41d07be3", Process: "Q4TZ7B", Target: rate, Values: []string{"50000000"},
 		Deadline: time.Date(2027, 1, 2, 9, 0, 10, 0, time.UTC), Owner: "ops@bastion", Closed: time.Date(2027, 1, 2, 9, 30, 0, 5e8, time.UTC),
 	}}
-	keys := []string{"K7MPZ2QH4XWA/topic/orders/retention.ms", "9f2c41d07be3/broker/3/leader.replication.throttled.rate"}
+	keys := []string{"K7MPZ2QH4XWA/topic/orders/retention.ms", "plan-9f2c41d07be3.Q4TZ7B/broker/3/leader.replication.throttled.rate"}
 	entries, _, err := fileStore{"testdata/version-1.jsonl"}.read(t.Context())
 	if err != nil || len(entries) != len(want) {
 		t.Fatalf("%d entries, %v", len(entries), err)

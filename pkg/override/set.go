@@ -90,7 +90,7 @@ func (j *Journal) setOnce(ctx context.Context, changes []Change, failures cluste
 		if !read {
 			continue
 		}
-		fresh := Record{Version: formatVersion, ClusterID: j.cluster.ID(), Run: j.run, Target: change.Target, TopicID: ids[change.Resource], Owner: owner()}
+		fresh := Record{Version: formatVersion, ClusterID: j.cluster.ID(), Run: j.run, Process: j.process, Target: change.Target, TopicID: ids[change.Resource], Owner: owner()}
 		_, held := j.held[change.Target]
 		planned, err := planChange(change, fresh, found, histories[change.Target], held, now)
 		if failures.Add(change.Target, err); err != nil {
@@ -114,7 +114,7 @@ func (j *Journal) setOnce(ctx context.Context, changes []Change, failures cluste
 	written := j.writeValues(context.WithoutCancel(ctx), wanted, failures)
 	// A refused first claim could never be restored, for the same reason.
 	void := slices.DeleteFunc(claims, func(claim Record) bool {
-		return !changedNothing(failures[claim.Target]) || histories[claim.Target].open().hasRun(j.run)
+		return !changedNothing(failures[claim.Target]) || slices.ContainsFunc(histories[claim.Target].open(), claim.sameWriter)
 	})
 	unconfirmed = j.confirmSet(ctx, written, wanted)
 	return unconfirmed, errors.Join(j.reopen(context.WithoutCancel(ctx), written), j.Forget(ctx, void))
@@ -162,7 +162,7 @@ func (j *Journal) confirmSet(ctx context.Context, written []Target, wanted map[T
 	if written = j.await(ctx, written, cacheLag, shown); len(written) > 0 && j.refresh(ctx) == nil {
 		histories := j.histories()
 		written = j.await(ctx, written, cacheLag, func(target Target, current value) bool {
-			others := histories[target].open().where(func(r Record) bool { return r.Run != j.run && !r.isList() && r.set(current) })
+			others := histories[target].open().where(func(r Record) bool { return !r.sameWriter(j.held[target]) && !r.isList() && r.set(current) })
 			return shown(target, current) || len(others) > 0
 		})
 	}

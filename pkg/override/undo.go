@@ -35,7 +35,7 @@ type plannedUndo struct {
 func merged(ending, records history) history {
 	all := records.open()
 	for _, record := range ending {
-		if i := slices.IndexFunc(all, func(r Record) bool { return r.Run == record.Run }); i >= 0 {
+		if i := slices.IndexFunc(all, record.sameWriter); i >= 0 {
 			all[i] = all[i].after(record)
 		} else {
 			all = append(history{record}, all...)
