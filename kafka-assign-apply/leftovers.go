@@ -54,10 +54,10 @@ func (t *throttle) resume(ctx context.Context, begun bool) error {
 	return nil
 }
 
-// recordedRate is the rate that any run of this plan set last, or 0 if that is unknown.
-func (t *throttle) recordedRate(ctx context.Context) int64 {
+// recordedRates lists the rates that any run of this plan has set, as far as they can be read.
+func (t *throttle) recordedRates(ctx context.Context) []override.Record {
 	records, _ := t.pending(ctx)
-	return latestRate(records, t.run)
+	return slices.DeleteFunc(records, func(r override.Record) bool { return r.Run != t.run || !isRate(r.Target) })
 }
 
 func latestRate(records []override.Record, run string) int64 {

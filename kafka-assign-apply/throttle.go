@@ -178,20 +178,29 @@ func (t *throttle) noteDrift(ctx context.Context, wanted coverage) {
 	configs, failures := t.job.cluster.Configs(brief, resources, override.LeaderRate, override.FollowerRate, override.LeaderReplicas, override.FollowerReplicas)
 	for _, target := range targets {
 		found := configs[target.Resource].Override(target.Key)
+		// Another run of the plan may have taken out the entries of moves that have ended.
+		written := slices.Sorted(slices.Values(t.set[target]))
+		stillNeeded := slices.DeleteFunc(slices.Clone(wanted[target]), func(entry string) bool {
+			_, found := slices.BinarySearch(written, entry)
+			return !found
+		})
 		switch {
 		case failures[target.Resource] != nil:
-		case isRate(target) && !found.Known, !override.Covers(found, t.set[target]):
+		case isRate(target) && !found.Known, !override.Covers(found, stillNeeded):
 			t.job.session.Warnf("someone else has removed the throttle from %s; setting it again", target)
 			delete(t.set, target)
 		case isRate(target) && found.Value != strconv.FormatInt(t.rate, 10) && found.Value != t.foreign[target]:
-			if rate := t.recordedRate(ctx); strconv.FormatInt(rate, 10) == found.Value {
+			records := t.recordedRates(ctx)
+			if rate := latestRate(records, t.run); strconv.FormatInt(rate, 10) == found.Value {
 				t.job.session.Printf("Another run of this plan has changed the throttle to %s.", formatRate(rate))
 				t.rate = rate
 				maps.DeleteFunc(t.set, func(target override.Target, _ []string) bool { return isRate(target) })
 				return
 			}
-			t.job.session.Warnf("someone else has changed %s to %s; leaving it", target, found.Value)
-			t.foreign[target] = found.Value
+			if !slices.ContainsFunc(records, func(r override.Record) bool { return slices.Contains(r.Values, found.Value) }) {
+				t.job.session.Warnf("someone else has changed %s to %s; leaving it", target, found.Value)
+				t.foreign[target] = found.Value
+			}
 		}
 	}
 }
