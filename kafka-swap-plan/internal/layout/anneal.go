@@ -9,6 +9,9 @@ const (
 	// A broker that stays outside its band at this price is not going to get in.
 	hopelessPrice = 500
 	maxSweeps     = 100
+	cooling       = 0.6 // each width over the one before
+	counting      = 4   // how early counts matter beside bytes
+	toll          = 0.3 // added to a copy in a new rack, which early prices favour without cause
 )
 
 // annealer minimises the bytes copied plus a penalty for each broker outside
@@ -18,7 +21,6 @@ const (
 // closes in on the bands from outside, so that little is copied in vain.
 type annealer struct {
 	*byteBalancer
-	schedule
 	aims        []band // by rack: the bands less a margin
 	countBands  []band // by rack; nil if counts are free
 	byteWeight  float64
@@ -26,46 +28,29 @@ type annealer struct {
 	fee         float64     // for each replica copied, so that few large moves beat many small ones
 	keenest     []int       // by rack: the broker that would take the size in hand most gladly
 	items       []partition // working copies of bySize
-	width       float64
 }
 
-// schedule is how an annealer's width shrinks.
-type schedule struct {
-	heat     float64 // the first width, over the worst broker's distance from its band
-	cooling  float64 // each width over the one before
-	step     float64 // the largest partition to copy, in widths
-	counting float64 // how early counts matter beside bytes
-	toll     float64 // added to a copy in a new rack, which early prices favour without cause
-}
-
-func (b *byteBalancer) anneal(plan schedule) {
-	if len(b.bySize) == 0 || len(b.open) == 0 {
-		return
-	}
-	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks)), schedule: plan}
-	margin, width, total := b.margin(), b.worstExcess(), 0.0
+func (b *byteBalancer) anneal() {
+	a := &annealer{byteBalancer: b, keenest: make([]int, len(b.racks))}
+	margin, width, meanSize := b.margin(), b.worstExcess(), b.meanSize()
 	for _, band := range b.bands {
 		a.aims = append(a.aims, band.inset(margin))
 	}
-	for _, i := range b.bySize {
-		total += float64(b.partitions[i].size)
-	}
-	meanSize := max(1, total/float64(len(b.bySize)))
 	a.fee = meanSize / 100
 	if b.goals.Replicas {
 		a.countBands, width = b.countBands(), max(width, 4*meanSize)
 	}
-	width = max(width*plan.heat, margin)
+	width = max(width, margin)
 	a.checkOut()
 	for range maxSweeps {
-		a.width, a.byteWeight, a.countWeight = width, 1/(2*width), plan.counting*meanSize*margin/width
+		a.byteWeight, a.countWeight = 1/(2*width), counting*meanSize*margin/width
 		before := b.totalMisfit()
 		a.sweep()
 		hopeless := b.worstExcess() > hopelessPrice*width && b.totalMisfit() > slightGain*before
 		if a.settled() || hopeless || width < margin/64 {
 			break
 		}
-		width *= plan.cooling
+		width *= cooling
 	}
 	for n, i := range b.bySize {
 		copy(b.partitions[i].replicas, a.items[n].replicas)

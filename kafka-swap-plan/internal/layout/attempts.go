@@ -9,26 +9,14 @@ import (
 const (
 	// An attempt this near the lower bound ends the search; the first two must be nearer.
 	bytesSlack, allSlack = 0.01, 0.1
-	maxAttempts          = 40
-	// attemptBudget is in partitions, summed over attempts. Large clusters need
-	// few attempts, as their partitions are small beside a broker.
-	attemptBudget = 160_000
-	// vainBudget is likewise, for attempts in a row that come no nearer to a goal that is unmet.
-	vainBudget = 4_000
+	// Each shake has twice the rounds of the one before.
+	fewestRounds, mostRounds = 150, 1200
+	// tradeBudget bounds the trades tried in one shake. Large clusters need
+	// few or none, as their partitions are small beside a broker.
+	tradeBudget = 8_000_000
+	// vainBudget replaces it once an attempt comes no nearer to a goal that is unmet.
+	vainBudget = 300_000
 )
-
-var usualSchedule = schedule{heat: 1, cooling: 0.6, step: math.Inf(1), toll: 0.3, counting: 4}
-
-func randomSchedule(random *rand.Rand) schedule {
-	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
-	return schedule{
-		heat:     math.Exp2(between(-4, 1)),
-		cooling:  between(0.5, 0.85),
-		step:     math.Exp2(between(-2, 4)),
-		toll:     max(0, between(-0.3, 0.7)),
-		counting: math.Exp2(between(0, 8)),
-	}
-}
 
 // candidate is the result of one attempt.
 type candidate struct {
@@ -41,80 +29,49 @@ func (c candidate) betterThan(other candidate) bool {
 	return c.grade.beats(other.grade) || !other.grade.beats(c.grade) && c.bytes < other.bytes
 }
 
-// keepBestAttempt anneals on differing schedules until one comes close to the
-// lower bound. Which large partitions go first decides how well the rest fit.
+// keepBestAttempt sweeps, and then shakes the best layout so far for longer and
+// longer, until it comes close to the lower bound.
 func (b *byteBalancer) keepBestAttempt(bound float64) {
-	start, squares := b.snapshot(), b.grade().countSquares
-	slack := bytesSlack
+	if len(b.bySize) == 0 {
+		return
+	}
+	squares, slack := b.grade().countSquares, bytesSlack
 	if b.goals.Replicas {
 		slack = allSlack
 	}
+	b.crossRacks()
+	b.anneal()
+	best := b.finishAttempt(squares)
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
-	var best candidate
-	lastGain, patience := 0, b.vainAttempts()
-	for n := range min(maxAttempts, max(1, attemptBudget/max(1, len(b.bySize)))) {
-		plan := usualSchedule
-		if n > 1 {
-			plan = randomSchedule(random)
+	vain := !slices.ContainsFunc(b.bands, func(band band) bool { return b.largestSize() <= band.high })
+	for attempts, rounds := 1, fewestRounds; rounds <= mostRounds; attempts, rounds = attempts+1, 2*rounds {
+		near := best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(attempts)/3))
+		if trades := rounds * len(b.bySize); near || trades > tradeBudget || vain && trades > vainBudget {
+			return
 		}
-		if afresh := n%4 < 2; afresh {
-			b.restore(start)
-		} else {
-			b.restore(best.replicas)
-			b.takeBackSome(start, random)
-		}
-		if n == 0 || n%4 != 1 && random.IntN(2) == 0 {
-			b.crossRacks(random, n > 0)
-		}
-		b.anneal(plan)
-		if b.grade().countSquares > squares {
-			b.restoreCounts(squares)
-		}
-		b.finishBySwaps()
-		found := candidate{b.snapshot(), b.grade(), b.copiedBytes()}
-		if n == 0 || found.grade.beats(best.grade) {
-			lastGain = n
-		}
-		if n == 0 || found.betterThan(best) {
+		b.shake(random, rounds)
+		found := b.finishAttempt(squares)
+		vain = !best.grade.met() && !found.grade.beats(best.grade)
+		if found.betterThan(best) {
 			best = found
 		}
-		if !best.grade.met() && n-lastGain >= patience {
-			break
-		}
-		if best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(n+1)/3)) {
-			break
-		}
+		b.restore(best.replicas)
 	}
-	b.restore(best.replicas)
 }
 
-// vainAttempts is how many attempts in a row may bring no gain. A partition too
-// large for any broker puts the goal out of reach, whatever the schedule.
-func (b *byteBalancer) vainAttempts() int {
-	if len(b.bySize) == 0 {
-		return 0
+// finishAttempt closes the gaps that a search with soft limits leaves.
+func (b *byteBalancer) finishAttempt(squares int) candidate {
+	if b.grade().countSquares > squares {
+		b.restoreCounts(squares)
 	}
-	largest := float64(b.partitions[b.bySize[len(b.bySize)-1]].size)
-	if !slices.ContainsFunc(b.bands, func(band band) bool { return largest <= band.high }) {
-		return vainBudget / 4 / len(b.bySize)
-	}
-	return max(4, vainBudget/len(b.bySize))
-}
-
-// takeBackSome returns a random share of the partitions to where they started.
-func (b *byteBalancer) takeBackSome(start [][]int, random *rand.Rand) {
-	share := 0.05 + 0.4*random.Float64()
-	for _, i := range b.bySize {
-		if random.Float64() < share {
-			b.place(&b.partitions[i], start[i])
-		}
-	}
+	b.finishBySwaps()
+	return candidate{b.snapshot(), b.grade(), b.copiedBytes()}
 }
 
 // crossRacks makes, largest first, moves between racks that cannot be wasted:
 // from a broker and a rack with too much to a broker and a rack with too little.
 // Few partitions can change rack, and annealing would use up the small ones first.
-func (b *byteBalancer) crossRacks(random *rand.Rand, vary bool) {
+func (b *byteBalancer) crossRacks() {
 	over := func(broker int) float64 {
 		band, load := b.bandOf(broker), float64(b.bytes[broker])
 		return math.Copysign(band.excess(load), load-band.middle())
@@ -129,9 +86,6 @@ func (b *byteBalancer) crossRacks(random *rand.Rand, vary bool) {
 		size := float64(p.size)
 		if size == 0 || b.goals.Replicas && n < len(b.bySize)*3/4 {
 			break // small ones are needed for the counts
-		}
-		if vary && random.IntN(4) == 0 {
-			continue
 		}
 		for _, from := range p.replicas {
 			if over(from) < size || rackOver[b.brokers[from].rack] < size {

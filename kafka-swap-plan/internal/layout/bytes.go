@@ -83,6 +83,19 @@ func (c *cluster) compareSizes(i, j int) int {
 	return cmp.Or(cmp.Compare(c.partitions[i].size, c.partitions[j].size), i-j)
 }
 
+// meanSize is of the partitions that may move, and at least a byte.
+func (b *byteBalancer) meanSize() float64 {
+	total := 0.0
+	for _, i := range b.bySize {
+		total += float64(b.partitions[i].size)
+	}
+	return max(1, total/float64(len(b.bySize)))
+}
+
+func (b *byteBalancer) largestSize() float64 {
+	return float64(b.partitions[b.bySize[len(b.bySize)-1]].size)
+}
+
 // restoreCounts repairs the little that annealing left uneven, with small
 // partitions and without reopening the moves already chosen.
 func (b *byteBalancer) restoreCounts(squares int) {

@@ -56,9 +56,9 @@ func (a *annealer) bestMove(p *partition, from int) int {
 	if !a.canGive(p, from) {
 		return nobody
 	}
-	copyCost, moved, uneven := float64(p.size)+a.fee, p.copies(from) > 0, a.windows.uneven(p.topic)
+	copyCost, uneven := float64(p.size)+a.fee, a.windows.uneven(p.topic)
 	best := offer{nobody, -a.loadPenalty(from, -1, p.size) - leastProfit*copyCost}
-	if moved {
+	if p.copies(from) > 0 {
 		best.cost += copyCost * a.rate(p, a.brokers[from].rack)
 	}
 	if uneven {
@@ -68,9 +68,6 @@ func (a *annealer) bestMove(p *partition, from int) int {
 		if !slices.Contains(p.replicas, to) {
 			a.consider(&best, p, from, to, 0)
 		}
-	}
-	if !moved && !uneven && float64(p.size) > a.step*a.width {
-		return best.to
 	}
 	for rack, members := range a.racks {
 		if len(members) == 0 {
@@ -113,7 +110,7 @@ func (a *annealer) rate(p *partition, rack int) float64 {
 	if a.covers(p.home, nobody, rack) {
 		return 1
 	}
-	return 1 + a.toll
+	return 1 + toll
 }
 
 // loadPenalty is how much b's penalty grows when it gains (1) or loses (-1) a replica.
