@@ -9,13 +9,13 @@ import (
 const (
 	// An attempt this near the lower bound ends the search; the first two must be nearer.
 	bytesSlack, allSlack = 0.01, 0.1
-	// Each shake has twice the rounds of the one before.
+	// Each shake has a third more rounds than the one before.
 	fewestRounds, mostRounds = 150, 1200
-	// tradeBudget bounds the trades tried in one shake. Large clusters need
+	// tradeBudget bounds the trades tried in all. Large clusters need
 	// few or none, as their partitions are small beside a broker.
-	tradeBudget = 8_000_000
+	tradeBudget = 10_000_000
 	// vainBudget replaces it once an attempt comes no nearer to a goal that is unmet.
-	vainBudget = 300_000
+	vainBudget = 600_000
 )
 
 // candidate is the result of one attempt.
@@ -44,9 +44,10 @@ func (b *byteBalancer) keepBestAttempt(bound float64) {
 	best := b.finishAttempt(squares)
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
 	vain := !slices.ContainsFunc(b.bands, func(band band) bool { return b.largestSize() <= band.high })
-	for attempts, rounds := 1, fewestRounds; rounds <= mostRounds; attempts, rounds = attempts+1, 2*rounds {
+	trades := 0
+	for attempts, rounds := 1, fewestRounds; rounds <= mostRounds; attempts, rounds = attempts+1, rounds+rounds/3 {
 		near := best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(attempts)/3))
-		if trades := rounds * len(b.bySize); near || trades > tradeBudget || vain && trades > vainBudget {
+		if trades += rounds * len(b.bySize); near || trades > tradeBudget || vain && trades > vainBudget {
 			return
 		}
 		b.shake(random, rounds)

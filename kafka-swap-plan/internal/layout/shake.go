@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// Heat falls from about firstHeat of the largest partition to lastHeat of the mean one.
-	firstHeat, lastHeat = 0.1, 0.003
+	// Heat starts between two shares of the largest partition, and ends at lastHeat of the mean one.
+	coolestStart, hottestStart, lastHeat = 0.025, 0.4, 0.003
 	// ownHeat of its size is the most heat that a partition feels. Small ones
 	// would else scatter, and hide from the large ones what each broker needs.
 	ownHeat = 0.03
@@ -18,8 +18,8 @@ const (
 	firmingShare, firming = 0.1, 100
 	// shakeFee of the mean size is added to each copy, as chance favours many small ones.
 	shakeFee = 0.05
-	// priceRate is how fast a limit's price follows its load.
-	priceRate = 0.2
+	// How fast prices follow the loads, in each round.
+	slowestRate, fastestRate = 0.025, 0.2
 )
 
 // limit holds a load in a band by an augmented Lagrangian: a squared penalty,
@@ -33,9 +33,9 @@ type limit struct {
 func (l *limit) cost(load, change float64) float64 { return l.weight * l.growth(load+l.shift, change) }
 
 // reprice follows the load, and keeps the price as the weight changes.
-func (l *limit) reprice(load, weight float64) {
+func (l *limit) reprice(load, weight, rate float64) {
 	load += l.shift
-	l.shift += priceRate * (load - min(max(load, l.low), l.high) - l.shift)
+	l.shift += rate * (load - min(max(load, l.low), l.high) - l.shift)
 	l.shift, l.weight = l.shift*l.weight/weight, weight
 }
 
@@ -64,16 +64,17 @@ func (b *byteBalancer) shake(random *rand.Rand, rounds int) {
 			s.countLimits[broker].band = countBands[b.brokers[broker].rack]
 		}
 	}
-	// The heat at which the largest partitions settle best differs between clusters.
-	hot, cold := firstHeat*max(meanSize, b.largestSize())*math.Exp2(4*random.Float64()-2), lastHeat*meanSize
+	// What lets the largest partitions settle best differs between clusters, so each shake draws its own.
+	hot := between(coolestStart, hottestStart, random.Float64()) * max(meanSize, b.largestSize())
+	rate := between(slowestRate, fastestRate, random.Float64())
 	for round := range rounds {
 		done := float64(round) / float64(rounds)
 		stiffness := math.Pow(firming, max(0, 1-(1-done)/firmingShare))
-		s.heat = hot * math.Pow(cold/hot, done)
+		s.heat = between(hot, lastHeat*meanSize, done)
 		b.windows.centre()
 		for _, broker := range b.open {
-			s.byteLimits[broker].reprice(float64(b.bytes[broker]), stiffness/(byteGive*s.heat))
-			s.countLimits[broker].reprice(float64(b.counts[broker]), stiffness*countHold*min(s.heat, meanSize/2))
+			s.byteLimits[broker].reprice(float64(b.bytes[broker]), stiffness/(byteGive*s.heat), rate)
+			s.countLimits[broker].reprice(float64(b.counts[broker]), stiffness*countHold*min(s.heat, meanSize/2), rate)
 		}
 		for range b.bySize {
 			if t, ok := s.propose(); ok && s.accepts(t) {
@@ -85,6 +86,9 @@ func (b *byteBalancer) shake(random *rand.Rand, rounds int) {
 		}
 	}
 }
+
+// between goes a share of the way from first to last, by equal ratios.
+func between(first, last, share float64) float64 { return first * math.Pow(last/first, share) }
 
 // accepts never lets a topic grow more uneven, and always lets one grow more even.
 func (s *shaker) accepts(t trade) bool {
