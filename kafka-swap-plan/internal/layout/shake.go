@@ -71,7 +71,7 @@ func (b *byteBalancer) shake(random *rand.Rand, rounds int) {
 		done := float64(round) / float64(rounds)
 		stiffness := math.Pow(firming, max(0, 1-(1-done)/firmingShare))
 		s.heat = between(hot, lastHeat*meanSize, done)
-		b.windows.centre()
+		b.windows.centreNear(random.Float64() - 0.5)
 		for _, broker := range b.open {
 			s.byteLimits[broker].reprice(float64(b.bytes[broker]), stiffness/(byteGive*s.heat), rate)
 			s.countLimits[broker].reprice(float64(b.counts[broker]), stiffness*countHold*min(s.heat, meanSize/2), rate)

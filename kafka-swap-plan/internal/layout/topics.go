@@ -54,7 +54,11 @@ func newTopicWindows(c *cluster) *topicWindows {
 
 // centre moves the windows after the counts, which shift between racks. A
 // window never leaves out a broker of a rack that is even enough.
-func (w *topicWindows) centre() {
+func (w *topicWindows) centre() { w.centreNear(0) }
+
+// centreNear adds an offset, of at most a half either way, to each mean. A mean
+// between two counts has two windows, and a plan may need either.
+func (w *topicWindows) centreNear(offset float64) {
 	if w == nil {
 		return
 	}
@@ -69,7 +73,7 @@ func (w *topicWindows) centre() {
 			for _, b := range members {
 				total, least, most = total+counts[b], min(least, counts[b]), max(most, counts[b])
 			}
-			low := max(0, int32(math.Round(float64(total)/float64(len(members))))-topicSpread/2)
+			low := max(0, int32(math.Round(float64(total)/float64(len(members))+offset))-topicSpread/2)
 			if most-least <= topicSpread {
 				low = min(max(low, most-topicSpread), least)
 			} else if other := total/int32(len(members))*2 + 1 - topicSpread - low; other >= 0 && w.repairs(t, rack, other) < w.repairs(t, rack, low) {
