@@ -145,3 +145,16 @@ func spreadOf(brokers []Broker, load func(Load) int) int {
 	}
 	return slices.Max(loads) - slices.Min(loads)
 }
+
+// skewed is a grown cluster in which a few topics hold most of the bytes.
+func skewed(racks string, partitions int, seed uint64) *assign.Document {
+	doc, random, scale := grown(racks, partitions, seed), rand.New(rand.NewPCG(seed, 2)), 1.0
+	for i := range doc.Partitions {
+		p := &doc.Partitions[i]
+		if p.Partition == 0 {
+			scale = math.Exp(1.2 * random.NormFloat64())
+		}
+		p.Size.Value = int64(float64(p.Size.Value) * scale)
+	}
+	return doc
+}

@@ -71,6 +71,53 @@ func TestBalanceAllMeetsEveryGoalAtOnce(t *testing.T) {
 	}
 }
 
+// Where a few topics hold most of the bytes, evening them decides the cost, which
+// the printed bound does not see. These bounds come from a linear program for
+// counts, topics and bytes together.
+func TestBalanceAllCopiesLittleMoreThanAllItsGoalsNeed(t *testing.T) {
+	for _, want := range []struct {
+		racks           string
+		seed            uint64
+		added           int
+		drain           []assign.BrokerID
+		fewestGigabytes float64
+	}{
+		{threeRacks, 1, 3, nil, 536.184},
+		{threeRacks, 5, 0, []assign.BrokerID{2}, 457.946},
+		{noRacks, 5, 3, nil, 761.760},
+	} {
+		const brokers = 12
+		request := Request{Goals: everything, Drain: want.drain, Add: brokersIn(want.racks)[brokers : brokers+want.added]}
+		doc := skewed(want.racks[:brokers], 400, want.seed)
+		result := mustMake(t, doc, request)
+		if ratio := float64(result.Cost.Bytes) / 1e9 / want.fewestGigabytes; ratio > 1.025 || result.Unmet {
+			t.Errorf("racks %s, seed %d: moves %.3f times the bound, with warnings %q", want.racks, want.seed, ratio, result.Warnings)
+		}
+		if strings.Contains(strings.Join(result.Warnings, ""), "will differ") {
+			t.Errorf("racks %s, seed %d: %q", want.racks, want.seed, result.Warnings)
+		}
+	}
+}
+
+// Sizes that cannot be balanced keep the search going, and its draws must not
+// depend on the order of a list, or planning again would find something new.
+func TestTheOrderOfReplicasDoesNotSteerTheSearchByBytes(t *testing.T) {
+	placed := func(doc *assign.Document) (lists [][]assign.BrokerID) {
+		for _, p := range applied(t, doc, mustMake(t, doc, Request{Goals: everything}).Document).Partitions {
+			lists = append(lists, slices.Sorted(slices.Values(p.Replicas)))
+		}
+		return lists
+	}
+	doc := skewed(noRacks, 60, 1)
+	want := placed(doc)
+	for _, p := range doc.Partitions {
+		slices.Reverse(p.Replicas)
+	}
+	if got := placed(doc); !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("reversed lists give %v, want %v", got, want)
+	}
+}
+
 func checkBytes(t *testing.T, result *Result, bound, factor float64) {
 	t.Helper()
 	if ratio := float64(result.Cost.Bytes) / bound; ratio > factor || float64(result.FewestBytes.Value) > bound*1.0001 {
