@@ -11,11 +11,15 @@ const (
 	bytesSlack, allSlack = 0.01, 0.1
 	// Each shake has a third more rounds than the one before.
 	fewestRounds, mostRounds = 150, 1200
+	// roundsEach partition adds to the longest shake, as a handful have few layouts to try.
+	roundsEach = 10
 	// tradeBudget bounds the trades tried in all. Large clusters need
 	// few or none, as their partitions are small beside a broker.
 	tradeBudget = 10_000_000
 	// vainBudget replaces it once an attempt comes no nearer to a goal that is unmet.
-	vainBudget = 600_000
+	vainBudget = 2_500_000
+	// hopelessBudget does so where a partition is too large for any broker.
+	hopelessBudget = 300_000
 )
 
 // candidate is the result of one attempt.
@@ -43,11 +47,13 @@ func (b *byteBalancer) keepBestAttempt(bound float64) {
 	b.anneal()
 	best := b.finishAttempt(squares)
 	random := rand.New(rand.NewPCG(0, 0)) // the same input must give the same plan
-	vain := !slices.ContainsFunc(b.bands, func(band band) bool { return b.largestSize() <= band.high })
-	trades := 0
-	for attempts, rounds := 1, fewestRounds; rounds <= mostRounds; attempts, rounds = attempts+1, rounds+rounds/3 {
+	trades, budget, vain := 0, tradeBudget, false
+	if !slices.ContainsFunc(b.bands, func(band band) bool { return b.largestSize() <= band.high }) {
+		budget = hopelessBudget
+	}
+	for attempts, rounds := 1, fewestRounds; rounds <= min(mostRounds, fewestRounds+roundsEach*len(b.bySize)); attempts, rounds = attempts+1, rounds+rounds/3 {
 		near := best.grade.met() && float64(best.bytes) <= bound*(1+slack*min(1, float64(attempts)/3))
-		if trades += rounds * len(b.bySize); near || trades > tradeBudget || vain && trades > vainBudget {
+		if trades += rounds * len(b.bySize); near || trades > budget || vain && trades > vainBudget {
 			return
 		}
 		b.shake(random, rounds)

@@ -37,6 +37,12 @@ type byteBalancer struct {
 // helping, which is what the next run would do: so the next plan is empty.
 func (c *cluster) balanceBytes() {
 	b := &byteBalancer{cluster: c, bands: c.byteBands(), open: c.openBrokers()}
+	for i := range c.partitions { // so that a change of leader alone cannot change the next plan
+		if p := &c.partitions[i]; !slices.IsSorted(p.home) {
+			p.home = slices.Clone(p.home)
+			slices.Sort(p.home)
+		}
+	}
 	c.outcome.FewestBytes = assign.Known(b.fewestBytes())
 	for first := true; ; first = false {
 		before, saved := b.grade(), b.snapshot()

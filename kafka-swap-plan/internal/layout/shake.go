@@ -48,7 +48,6 @@ type shaker struct {
 	byteLimits  []limit // by broker
 	countLimits []limit
 	fee, heat   float64
-	homes       []int // scratch space
 }
 
 // shake tries, in each round, as many trades as there are partitions that may move.

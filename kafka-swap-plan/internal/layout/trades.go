@@ -48,16 +48,12 @@ func (s *shaker) propose() (t trade, ok bool) {
 }
 
 func (s *shaker) destination(p *partition, from int) int {
-	if p.copies(from) > 0 && s.chance(homeChance) {
-		s.homes = s.homes[:0]
-		for _, to := range p.home {
-			if s.canMove(p, from, to) {
-				s.homes = append(s.homes, to)
+	if p.copies(from) > 0 && len(p.home) > 0 && s.chance(homeChance) {
+		start := s.random.IntN(len(p.home))
+		for n := range p.home {
+			if to := p.home[(start+n)%len(p.home)]; s.canMove(p, from, to) {
+				return to
 			}
-		}
-		if len(s.homes) > 0 {
-			slices.Sort(s.homes) // so that a change of leader alone cannot change the next plan
-			return s.pick(s.homes)
 		}
 	}
 	if to := s.pick(s.open); s.fitsRack(p, from, s.brokers[to].rack) {

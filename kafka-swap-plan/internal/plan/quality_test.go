@@ -99,8 +99,8 @@ func TestBalanceAllCopiesLittleMoreThanAllItsGoalsNeed(t *testing.T) {
 	}
 }
 
-// Sizes that cannot be balanced keep the search going, and its draws must not
-// depend on the order of a list, or planning again would find something new.
+// A plan may reorder a list, so the draws of the search must not depend on the
+// order, or planning again would find something new.
 func TestTheOrderOfReplicasDoesNotSteerTheSearchByBytes(t *testing.T) {
 	placed := func(doc *assign.Document) (lists [][]assign.BrokerID) {
 		for _, p := range applied(t, doc, mustMake(t, doc, Request{Goals: everything}).Document).Partitions {
@@ -108,7 +108,7 @@ func TestTheOrderOfReplicasDoesNotSteerTheSearchByBytes(t *testing.T) {
 		}
 		return lists
 	}
-	doc := skewed(noRacks, 60, 1)
+	doc := skewed(noRacks[:12], 100, 0)
 	want := placed(doc)
 	for _, p := range doc.Partitions {
 		slices.Reverse(p.Replicas)
