@@ -54,7 +54,10 @@ func applied(t failer, doc, plan *assign.Document) *assign.Document {
 		}
 		p.Replicas = change.Replicas
 		if p.ISR != nil {
-			p.ISR, p.Leader = change.Replicas, assign.Known(change.Replicas[0])
+			isLive := func(id assign.BrokerID) bool { // one that is down cannot take the lead
+				return !slices.ContainsFunc(after.Brokers, func(b assign.Broker) bool { return b.ID == id && b.Down })
+			}
+			p.ISR, p.Leader = change.Replicas, assign.Known(change.Replicas[max(0, slices.IndexFunc(change.Replicas, isLive))])
 		}
 	}
 	return after
