@@ -56,6 +56,11 @@ func (c *cluster) balanceBytes() {
 			return
 		}
 		b.rebase()
+		for i := range c.partitions { // the next run would not let one go back either
+			if p := &c.partitions[i]; len(p.replicas) == 1 {
+				c.barDemoted(p)
+			}
+		}
 	}
 }
 

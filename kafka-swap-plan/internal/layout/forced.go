@@ -13,12 +13,6 @@ import (
 // only a first guess, which balancing improves.
 func (c *cluster) makeForcedMoves() error {
 	var homeless []assign.TopicPartition
-	var demoted []int
-	for b := range c.brokers {
-		if c.brokers[b].Demoted {
-			demoted = append(demoted, b)
-		}
-	}
 	for i := range c.partitions {
 		p := &c.partitions[i]
 		factor := len(p.replicas)
@@ -38,8 +32,8 @@ func (c *cluster) makeForcedMoves() error {
 		}
 		if p.movable {
 			c.shrink(i, factor)
-			if factor == 1 { // whoever holds it leads it
-				p.barred = append(p.barred, without(demoted, p.replicas)...)
+			if factor == 1 {
+				c.barDemoted(p)
 			}
 		}
 		if due && p.movable {
@@ -58,6 +52,15 @@ func (c *cluster) makeForcedMoves() error {
 			command.Plural(len(homeless), "partition"), assign.Some(homeless))
 	}
 	return nil
+}
+
+// barDemoted keeps a partition's only replica from moving to a demoted broker, which would lead it.
+func (c *cluster) barDemoted(p *partition) {
+	for b := range c.brokers {
+		if c.brokers[b].Demoted && p.canTake(b) {
+			p.barred = append(p.barred, b)
+		}
+	}
 }
 
 func (c *cluster) isLeaving(b int) bool { return c.brokers[b].Leaving }
