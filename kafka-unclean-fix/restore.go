@@ -42,9 +42,10 @@ func (r *run) restoreOrders(ctx context.Context, patience time.Duration) error {
 		if ctx.Err() != nil {
 			patience = min(patience, briefly)
 		}
-		if len(records) == 0 || time.Since(started) > patience || pause.Sleep(lasting) != nil {
+		if len(records) == 0 || time.Since(started) > patience {
 			break
 		}
+		_ = pause.Sleep(lasting) // which never ends
 	}
 	return nil
 }

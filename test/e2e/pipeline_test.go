@@ -63,7 +63,7 @@ func TestPipeline(t *testing.T) {
 	harness.Each(t, func(t *testing.T, k *harness.Kafka) {
 		c := startPipelineCase(t, k, 1, func() {})
 		const wrapper = "timeout --foreground 1h " // which keeps the pipe open
-		c.check(k.Pipe(wrapper + pipelineCommand("--throttle 5MB --max-per-broker 3")).StderrHas("Lowered 2 topics", "Removed the throttle"))
+		c.check(k.Pipe(wrapper+pipelineCommand("--throttle 5MB --max-per-broker 3")).StderrHas("Lowered 2 topics", "Removed the throttle"))
 	})
 }
 
