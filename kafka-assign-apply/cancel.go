@@ -42,30 +42,57 @@ func (j *job) cancelPlan(ctx context.Context) error {
 	moving := slices.DeleteFunc(slices.Clone(lines), func(line assign.Partition) bool { return state.Progress(&line) != cluster.OnItsWay })
 	unsafe := j.checkCancels(ctx, state, moving)
 	moving = slices.DeleteFunc(moving, func(line assign.Partition) bool { return unsafe[line.TopicPartition] != nil })
-	dirMoves, err := j.runningDirMoves(ctx, state)
-	if err != nil {
-		return err
-	}
 	if j.dryRun {
-		return j.previewCancel(cancelReport{Cancelled: namesOf(moving), Reordered: namesOf(disordered(state, lines))}, len(dirMoves), unsafe)
+		stored, err := j.readPlaced(ctx, state)
+		if err != nil {
+			return err
+		}
+		cancels := append(namesOf(moving), partitionsOf(running(stored.misplaced(lines)))...)
+		return j.previewCancel(cancelReport{Cancelled: inOrder(cancels), Reordered: namesOf(disordered(state, lines))}, unsafe)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx) // this is the clean-up
-	cancelErr := errors.Join(j.cancelMoves(ctx, moving), refuse("cannot stop the change of log directory", j.cluster.PlaceReplicas(ctx, dirMoves)))
-	report, err := j.restoreOrder(ctx, lines, moving)
-	if err := errors.Join(refuse("still running", unsafe), cancelErr, err); err != nil {
-		return err
-	}
-	if err := j.throttle.release(ctx, theseMoves); err != nil {
+	report, err := j.undo(ctx, state, lines, moving)
+	if err := errors.Join(refuse("still running", unsafe), err, j.releaseIfOver(ctx)); err != nil {
 		return err
 	}
 	return j.session.Report("cancel", report)
 }
 
-func (j *job) previewCancel(report cancelReport, dirMoves int, unsafe cluster.Failures[assign.TopicPartition]) error {
-	work := counts(count{len(report.Cancelled), "to cancel"}, count{len(report.Reordered), "to put back in order"}, count{dirMoves, "to keep in their log directory"})
+// undo takes every step even if one before it fails, and says what it has done.
+func (j *job) undo(ctx context.Context, state *cluster.State, lines, moving []assign.Partition) (cancelReport, error) {
+	cancelErr := j.cancelMoves(ctx, moving)
+	stopped, misplaced, dirErr := j.stopDirMoves(ctx, state)
+	state, err := j.describe(ctx, lines)
+	if err != nil {
+		return cancelReport{}, errors.Join(cancelErr, dirErr, fmt.Errorf("cannot see what was cancelled; run --cancel again: %w", err))
+	}
+	cancelled := namesOf(slices.DeleteFunc(moving, func(line assign.Partition) bool { return state.Progress(&line) != cluster.Unstarted }))
+	report := cancelReport{
+		Executed: true, Cancelled: inOrder(append(partitionsOf(stopped), cancelled...)),
+		Finished: countFinished(state, lines, partitionsOf(misplaced)),
+	}
+	report.Reordered, err = j.restoreOrder(ctx, disordered(state, lines))
+	j.printCancelled(report, cancelled)
+	return report, errors.Join(cancelErr, dirErr, err)
+}
+
+// releaseIfOver removes the throttle unless one of the plan's moves still needs it.
+func (j *job) releaseIfOver(ctx context.Context) error {
+	moves, err := j.countMoves(ctx)
+	if err != nil {
+		return fmt.Errorf("a throttle may be left; run the command again to remove it: %w", err)
+	}
+	if moves > 0 {
+		return fmt.Errorf("the plan has %s still running, so any throttle stays", command.Plural(moves, "move"))
+	}
+	return j.throttle.release(ctx, theseMoves)
+}
+
+func (j *job) previewCancel(report cancelReport, unsafe cluster.Failures[assign.TopicPartition]) error {
+	work := counts(count{len(report.Cancelled), "to cancel"}, count{len(report.Reordered), "to put back in order"})
 	if work != "" {
 		j.session.Printf("Partitions: %s. Nothing was changed.", work)
 	}
@@ -136,43 +163,40 @@ func disordered(state *cluster.State, lines []assign.Partition) (restored []assi
 	return restored
 }
 
-func (j *job) restoreOrder(ctx context.Context, lines, cancelled []assign.Partition) (cancelReport, error) {
-	report := cancelReport{Executed: true, Cancelled: []assign.TopicPartition{}}
-	state, err := j.describe(ctx, lines)
-	if err != nil {
-		return report, err
-	}
-	for _, line := range cancelled {
-		if state.Progress(&line) == cluster.Unstarted {
-			report.Cancelled = append(report.Cancelled, line.TopicPartition)
-		}
-	}
+// countFinished leaves out a partition that was only to change disk, and has not.
+func countFinished(state *cluster.State, lines []assign.Partition, misplaced []assign.TopicPartition) (finished int) {
 	for i := range lines {
-		if lines[i].From != nil && arrived(state, &lines[i]) {
-			report.Finished++
+		line := &lines[i]
+		untouched := slices.Equal(line.From, line.Replicas) && among(misplaced, line.TopicPartition)
+		if line.From != nil && arrived(state, line) && !untouched {
+			finished++
 		}
 	}
-	reorders := disordered(state, lines)
-	report.Reordered = namesOf(reorders)
-	if err := refuse("cannot restore the order", j.cluster.Reassign(ctx, reorders)); err != nil {
-		return report, err
-	}
-	if _, late, err := j.await(ctx, reorders, arrived); err != nil {
-		return report, err
-	} else if len(late) > 0 {
-		return report, fmt.Errorf("the old order of %s does not show; run --cancel again", assign.Some(late))
-	}
-	j.printCancelled(report)
-	return report, nil
+	return finished
 }
 
-func (j *job) printCancelled(report cancelReport) {
+// restoreOrder returns the partitions that show their old order again.
+func (j *job) restoreOrder(ctx context.Context, reorders []assign.Partition) ([]assign.TopicPartition, error) {
+	failures := j.cluster.Reassign(ctx, reorders)
+	failed := func(line assign.Partition) bool { return failures[line.TopicPartition] != nil }
+	reorders = slices.DeleteFunc(reorders, failed)
+	_, late, err := j.await(ctx, reorders, arrived)
+	failures.AddAll(namesOf(reorders), err)
+	failures.AddAll(late, errors.New("it does not show yet; run --cancel again"))
+	return namesOf(slices.DeleteFunc(reorders, failed)), refuse("cannot restore the order", failures)
+}
+
+// printCancelled is also given those of the cancelled moves that were between brokers.
+func (j *job) printCancelled(report cancelReport, reassignments []assign.TopicPartition) {
 	j.session.Printf("Cancelled %s; restored the order of %s.", command.Plural(len(report.Cancelled), "move"), command.Plural(len(report.Reordered), "partition"))
+	if len(report.Cancelled) > 0 {
+		j.session.Printf("  cancelled: %s", assign.Some(report.Cancelled))
+	}
 	unrecorded := func(tp assign.TopicPartition) bool {
 		line, _ := j.lineOf(tp)
 		return j.plan.Partitions[line].From == nil
 	}
-	if slices.ContainsFunc(report.Cancelled, unrecorded) && !isRegularFile(j.rollbackPath()) {
+	if slices.ContainsFunc(reassignments, unrecorded) && !isRegularFile(j.rollbackPath()) {
 		j.session.Warnf(`the original order is unknown, since the plan has no "from" and %s is not here; apply the rollback file to restore it`, j.rollbackPath())
 	}
 	if len(report.Reordered) > 0 {
@@ -186,15 +210,4 @@ func (j *job) printCancelled(report cancelReport) {
 	if report.Finished > 0 {
 		j.session.Printf("Already moved, and left there: %s. Only a rollback plan moves them back.", command.Plural(report.Finished, "partition"))
 	}
-}
-
-// runningDirMoves gives the placements that stop the plan's copying between disks.
-func (j *job) runningDirMoves(ctx context.Context, state *cluster.State) (stops []cluster.Placement, err error) {
-	misplaced, err := j.readMisplaced(ctx, state)
-	for _, m := range misplaced {
-		if m.started {
-			stops = append(stops, cluster.Placement{Replica: m.Replica, Dir: m.now.dir})
-		}
-	}
-	return stops, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kafka-pipekit/kafka-assign-apply/internal/schedule"
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/override"
@@ -87,15 +86,28 @@ func TestMeterTellsCopyingFromWriting(t *testing.T) {
 	}
 }
 
-func TestRoomIsCheckedWhereBrokersReportIt(t *testing.T) {
-	stored := indexDisks(map[assign.BrokerID][]cluster.LogDir{
-		1: {{}},
-		2: {{Usable: assign.Known[int64](600)}, {Usable: assign.Known[int64](600)}},
-		9: {{Usable: assign.Known[int64](600)}, {Usable: assign.Known[int64](600), Cordoned: true}},
-	})
-	err := checkRoom(schedule.Loads{1: {Receives: 1000}, 2: {Receives: 1000}, 9: {Receives: 1000}}, stored).Err()
-	if err == nil || !strings.HasPrefix(err.Error(), "broker 9: it would receive 1.0 kB but has 600 B free") {
-		t.Errorf("got %v", err)
+func TestMeterKeepsTheLastKnownSizes(t *testing.T) {
+	state, moving := replacing3With9()
+	holding := func(size int64) []cluster.LogDir {
+		return []cluster.LogDir{{Replicas: []cluster.StoredReplica{{TopicPartition: orders, Size: size}}}}
+	}
+	var m meter
+	for second, step := range []struct {
+		leader assign.BrokerID
+		dirs   map[assign.BrokerID][]cluster.LogDir
+		left   int64
+	}{
+		{1, map[assign.BrokerID][]cluster.LogDir{1: holding(10_000), 9: holding(1000)}, 9000},
+		{assign.NoLeader, map[assign.BrokerID][]cluster.LogDir{9: holding(1000)}, 9000},
+		{assign.NoLeader, nil, 9000}, // the receiver is silent too
+		{2, map[assign.BrokerID][]cluster.LogDir{2: holding(10_000), 9: holding(3000)}, 7000},
+		{2, map[assign.BrokerID][]cluster.LogDir{2: holding(10_000), 9: {{}}}, 10_000}, // it has lost its copy
+	} {
+		moving.Leader = step.leader
+		got := m.read(time.Unix(int64(second), 0), sighting{state: state, transfers: []transfer{moving}}, indexDisks(step.dirs))
+		if got.left != step.left {
+			t.Errorf("second %d: %d left, want %d", second, got.left, step.left)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ type disks struct {
 	dirs    map[assign.BrokerID][]cluster.LogDir
 	copies  map[cluster.Replica]storedCopy
 	futures map[cluster.Replica]storedCopy // on their way to another directory
+	whole   map[assign.BrokerID]bool       // these listed all that they store
 }
 
 type storedCopy struct {
@@ -22,7 +23,7 @@ type storedCopy struct {
 }
 
 func indexDisks(dirs map[assign.BrokerID][]cluster.LogDir) disks {
-	d := disks{dirs: dirs, copies: map[cluster.Replica]storedCopy{}, futures: map[cluster.Replica]storedCopy{}}
+	d := disks{dirs: dirs, copies: map[cluster.Replica]storedCopy{}, futures: map[cluster.Replica]storedCopy{}, whole: map[assign.BrokerID]bool{}}
 	for broker, brokerDirs := range dirs {
 		for _, dir := range brokerDirs {
 			for _, stored := range dir.Replicas {
@@ -71,6 +72,27 @@ func (j *job) readDisks(ctx context.Context, state *cluster.State, wanted func(*
 	if len(failures) > 0 && ctx.Err() == nil {
 		j.session.Warnf("cannot read sizes and free space from broker %v", failures.Err())
 	}
+	return j.tellVolumesApart(ctx, state, stored)
+}
+
+// tellVolumesApart has the brokers whose directories may share a volume list
+// all that they store, since only that can show it.
+func (j *job) tellVolumesApart(ctx context.Context, state *cluster.State, stored disks) disks {
+	query := diskQuery{}
+	for id, dirs := range stored.dirs {
+		if len(volumesOf(dirs, mayShare)) < len(volumesOf(dirs, apart)) {
+			query[id] = nil
+		}
+	}
+	if len(query) == 0 {
+		return stored
+	}
+	listed, _ := j.askDisks(ctx, state, query) // without it they count apart, until a move is about to start
+	maps.Copy(stored.dirs, listed.dirs)
+	stored = indexDisks(stored.dirs)
+	for id := range listed.dirs {
+		stored.whole[id] = true
+	}
 	return stored
 }
 
@@ -98,14 +120,35 @@ func (d disks) lag(tp assign.TopicPartition, brokers []assign.BrokerID, size int
 	return lag
 }
 
+// volumes counts directories as one only if they are shown to be.
+func (d disks) volumes(broker assign.BrokerID) []*volume {
+	if d.whole[broker] {
+		return volumesOf(d.dirs[broker], shownToShare)
+	}
+	return volumesOf(d.dirs[broker], apart)
+}
+
 // free is unknown before Kafka 3.3.
 func (d disks) free(broker assign.BrokerID) (free assign.Optional[int64]) {
-	for _, dir := range d.dirs[broker] {
-		if dir.Err == nil && !dir.Cordoned && dir.Usable.Known {
-			free = assign.Known(free.Value + dir.Usable.Value)
-		}
+	for _, v := range openVolumes(d.volumes(broker)) {
+		free = assign.Known(free.Value + v.free)
 	}
 	return free
+}
+
+// mayTellRoom is false of a broker that has answered, and is too old to tell.
+func (d disks) mayTellRoom(broker assign.BrokerID) bool {
+	return d.dirs[broker] == nil || slices.ContainsFunc(d.dirs[broker], func(dir cluster.LogDir) bool { return dir.Usable.Known })
+}
+
+func (d disks) offline(broker assign.BrokerID) (paths []string) {
+	for _, dir := range d.dirs[broker] {
+		if dir.Err != nil {
+			paths = append(paths, dir.Path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // misplacement is a replica that lies in another directory than the plan names.
@@ -120,10 +163,26 @@ func (d disks) misplaced(plan []assign.Partition) (found []misplacement) {
 	for i := range plan {
 		for _, wanted := range cluster.PlacementsOf(&plan[i]) {
 			if now, exists := d.copies[wanted.Replica]; exists && now.dir != wanted.Dir {
-				future := d.futures[wanted.Replica]
-				found = append(found, misplacement{Placement: wanted, now: now, started: future.dir == wanted.Dir, copied: future.size})
+				m := misplacement{Placement: wanted, now: now}
+				if future := d.futures[wanted.Replica]; future.dir == wanted.Dir {
+					m.started, m.copied = true, future.size
+				}
+				found = append(found, m)
 			}
 		}
 	}
 	return found
+}
+
+func running(misplaced []misplacement) []misplacement {
+	return slices.DeleteFunc(slices.Clone(misplaced), func(m misplacement) bool { return !m.started })
+}
+
+// partitionsOf names each once, in order.
+func partitionsOf(misplaced []misplacement) []assign.TopicPartition {
+	names := make([]assign.TopicPartition, len(misplaced))
+	for i, m := range misplaced {
+		names[i] = m.TopicPartition
+	}
+	return inOrder(names)
 }

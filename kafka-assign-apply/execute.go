@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/kafka-pipekit/pkg/assign"
+	"example.com/kafka-pipekit/pkg/cluster"
 	"example.com/kafka-pipekit/pkg/command"
 )
 
@@ -58,7 +60,7 @@ func (j *job) carryOut(ctx context.Context, s *survey) error {
 	if len(late) > 0 {
 		return fmt.Errorf("someone else has moved %s again; see --verify", assign.Some(late))
 	}
-	if err := j.settleDirs(ctx, state); err != nil {
+	if err := j.settleDirs(ctx, state, s.misplaced); err != nil {
 		return err
 	}
 	if behind := takeStock(j.plan.Partitions, state).notInSync; len(behind) > 0 {
@@ -72,30 +74,59 @@ func (j *job) leaveUnfinished(ctx context.Context, cause error) error {
 	interrupted := ctx.Err() != nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), j.lagLimit())
 	defer cancel()
-	moves, err := j.cluster.Moves(ctx)
-	running := 0
-	for tp, move := range moves {
-		if i, planned := j.lineOf(tp); planned && assign.SameBrokers(move.Target, j.plan.Partitions[i].Replicas) {
-			running++
-		}
+	moves, err := j.countMoves(ctx)
+	dirMoves, dirErr := j.countDirMoves(ctx)
+	var still []string
+	if moves > 0 {
+		still = append(still, command.Plural(moves, "move"))
 	}
+	if dirMoves > 0 {
+		still = append(still, command.Plural(dirMoves, "move")+" between log directories")
+	}
+	unknown := err != nil || dirErr != nil
 	switch {
-	case err != nil:
+	case unknown:
 		j.session.Printf("No more moves will start. Any that are running go on, under any throttle that they have.")
-	case running == 0:
+	case len(still) == 0:
 		j.session.Printf("No more moves will start, and none is running.")
+	case moves > 0 && j.throttle.rate > 0:
+		j.session.Printf("No more moves will start. Still running, and still throttled: %s.", strings.Join(still, "; also running: "))
+	default:
+		j.session.Printf("No more moves will start. Still running: %s.", strings.Join(still, ", and "))
+	}
+	if err == nil && moves == 0 {
 		if err := j.throttle.release(ctx, theseMoves); err != nil {
 			j.session.Warnf("%v", err)
 		}
-	case j.throttle.rate > 0:
-		j.session.Printf("No more moves will start. Still running, and still throttled: %s.", command.Plural(running, "move"))
-	default:
-		j.session.Printf("No more moves will start. Still running: %s.", command.Plural(running, "move"))
 	}
-	if interrupted || running > 0 || err != nil || errors.Is(cause, errStalled) {
+	if interrupted || unknown || len(still) > 0 || errors.Is(cause, errStalled) {
 		j.adviseNextSteps()
 	}
 	return outcomeOf(cause, interrupted)
+}
+
+// countMoves is how many of the plan's moves the controller is running.
+func (j *job) countMoves(ctx context.Context) (count int, err error) {
+	moves, err := j.cluster.Moves(ctx)
+	for tp, move := range moves {
+		if i, planned := j.lineOf(tp); planned && assign.SameBrokers(move.Target, j.plan.Partitions[i].Replicas) {
+			count++
+		}
+	}
+	return count, err
+}
+
+// countDirMoves is how many of the plan's copies between disks are running.
+func (j *job) countDirMoves(ctx context.Context) (int, error) {
+	if len(j.placedQuery()) == 0 {
+		return 0, nil
+	}
+	state, err := j.cluster.Metadata(ctx, cluster.Named())
+	if err != nil {
+		return 0, err
+	}
+	stored, err := j.readPlaced(ctx, state)
+	return len(running(stored.misplaced(j.plan.Partitions))), err
 }
 
 // outcomeOf gives the exit code of a wait that was cut short.

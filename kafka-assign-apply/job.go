@@ -154,6 +154,18 @@ func namesOf(lines []assign.Partition) []assign.TopicPartition {
 	return names
 }
 
+// inOrder sorts partitions, and drops repeats.
+func inOrder(names []assign.TopicPartition) []assign.TopicPartition {
+	slices.SortFunc(names, assign.TopicPartition.Compare)
+	return slices.Compact(names)
+}
+
+// among searches partitions that are in order.
+func among(names []assign.TopicPartition, tp assign.TopicPartition) bool {
+	_, found := slices.BinarySearchFunc(names, tp, assign.TopicPartition.Compare)
+	return found
+}
+
 // refuse is nil if there are no failures, and otherwise lists them below a heading.
 func refuse[K comparable](heading string, failures cluster.Failures[K]) error {
 	if len(failures) == 0 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/kafka-pipekit/kafka-assign-apply/internal/schedule"
@@ -17,7 +18,9 @@ const (
 // meter turns the sizes of replicas, read now and then, into rates.
 type meter struct {
 	total   int64
-	sizes   map[cluster.Replica]int64
+	sizes   map[cluster.Replica]int64       // as last known
+	leaders map[assign.TopicPartition]int64 // likewise, whichever broker led
+	futures map[cluster.Replica]int64
 	samples []sample
 }
 
@@ -43,6 +46,8 @@ func (m *meter) read(now time.Time, seen sighting, stored disks) reading {
 		earlier, known := m.sizes[replica]
 		if found {
 			sizes[replica] = copied.size
+		} else if known && stored.dirs[replica.Broker] == nil { // silence is not an empty disk
+			sizes[replica] = earlier
 		}
 		if !found || !known {
 			return 0
@@ -50,12 +55,19 @@ func (m *meter) read(now time.Time, seen sighting, stored disks) reading {
 		return max(0, copied.size-earlier)
 	}
 	var writes []schedule.Move
+	leaders := map[assign.TopicPartition]int64{}
 	for i := range seen.transfers {
 		t := &seen.transfers[i]
 		behind := t.behind(seen.state)
-		r.left += stored.lag(t.TopicPartition, behind, stored.sizeOf(&t.Partition, assign.Known(t.size)).Value)
+		size := stored.sizeOf(&t.Partition, assign.Known(cmp.Or(m.leaders[t.TopicPartition], t.size))).Value
+		leaders[t.TopicPartition] = size
 		for _, id := range t.awaited(seen.state) {
 			r.grew = growth(cluster.Replica{TopicPartition: t.TopicPartition, Broker: id}) > 0 || r.grew
+		}
+		for _, id := range behind {
+			replica := cluster.Replica{TopicPartition: t.TopicPartition, Broker: id}
+			growth(replica) // one that is down is not awaited
+			r.left += max(0, size-sizes[replica])
 		}
 		if len(behind) > 0 { // followers in sync are never slowed, but they use up the leader's quota
 			followers := assign.Without(append(seen.state.Healthy(&t.Partition), behind...), []assign.BrokerID{t.Leader})
@@ -63,7 +75,8 @@ func (m *meter) read(now time.Time, seen sighting, stored disks) reading {
 			writes = append(writes, schedule.Move{Source: t.Leader, Targets: followers, Size: written})
 		}
 	}
-	m.sizes, m.total = sizes, max(m.total, r.left)
+	m.readDirMoves(&r, seen.misplaced)
+	m.sizes, m.leaders, m.total = sizes, leaders, max(m.total, r.left)
 	m.samples = append(m.samples, sample{now, r.left, schedule.LoadsOf(writes)})
 	for len(m.samples) > 2 && now.Sub(m.samples[0].at) > meterSpan {
 		m.samples = m.samples[1:]
@@ -79,6 +92,16 @@ func (m *meter) read(now time.Time, seen sighting, stored disks) reading {
 		r.needed = int64(float64(written) / span.Seconds())
 	}
 	return r
+}
+
+func (m *meter) readDirMoves(r *reading, misplaced []misplacement) {
+	futures := map[cluster.Replica]int64{}
+	for _, move := range misplaced {
+		earlier, known := m.futures[move.Replica]
+		futures[move.Replica] = move.copied
+		r.left, r.grew = r.left+move.claim().bytes, r.grew || known && move.copied > earlier
+	}
+	m.futures = futures
 }
 
 func (m *meter) written() schedule.Loads {

@@ -28,6 +28,7 @@ type previewReport struct {
 	Done            int            `json:"done"`
 	Elections       int            `json:"elections"`
 	Bytes           int64          `json:"bytes"`
+	DirectoryBytes  int64          `json:"directory_bytes"` // the part of Bytes that stays on its broker
 	UnknownSizes    int            `json:"unknown_sizes"`
 	ExpectedSeconds *int64         `json:"expected_seconds,omitempty"`
 	Brokers         []brokerReport `json:"brokers"`
@@ -109,6 +110,13 @@ func (j *job) summarize(s *survey) previewReport {
 		j.session.Printf("Nothing to do: %s already as planned.", command.Plural(s.arrived, "partition"))
 		return report
 	}
+	var changingDirectory int // and nothing else, so that each partition counts once
+	for _, tp := range partitionsOf(s.misplaced) {
+		if line, _ := j.lineOf(tp); arrived(s.state, &j.plan.Partitions[line]) {
+			changingDirectory++
+		}
+	}
+	report.Done -= changingDirectory
 	for _, move := range s.waiting {
 		if move.Source != s.state.Partition(j.plan.Partitions[move.Line].TopicPartition).Leader {
 			report.Elections++
@@ -116,8 +124,9 @@ func (j *job) summarize(s *survey) previewReport {
 	}
 	j.session.Printf("%s: %s.", command.Plural(len(j.plan.Partitions), "partition"), counts(
 		count{report.Moves, "to move"}, count{report.Running, "moving"}, count{report.Reorders - report.Cancels, "to reorder"},
-		count{report.Cancels, "to cancel"}, count{report.Done, "on the right brokers"}, count{report.DirectoryMoves, "to change log directory"}))
+		count{report.Cancels, "to cancel"}, count{changingDirectory, "to change log directory"}, count{report.Done, "already as planned"}))
 	j.summarizeLoads(&report, schedule.LoadsOf(s.moves()), s.disks)
+	j.summarizeDirs(&report, s)
 	if report.Elections > 0 {
 		j.session.Printf("To spread the sending, %s will first get a leader that stays.", command.Plural(report.Elections, "partition"))
 	}
@@ -149,12 +158,44 @@ func (j *job) summarizeLoads(report *previewReport, loads schedule.Loads, stored
 	case report.UnknownSizes > 0:
 		j.session.Printf("At least %s to copy; the size of %s is unknown.", total, command.Plural(report.UnknownSizes, "partition"))
 	case bytes == 0:
-		j.session.Printf("No data to copy.")
+		j.session.Printf("No data to copy between brokers.")
 	case rate > 0:
 		report.ExpectedSeconds = new((bytes-1)/rate + 1)
 		j.session.Printf("%s to copy: about %s at %s, set by broker %d.", total, timeFor(bytes, rate), formatRate(rate), busiest)
 	default:
 		j.session.Printf("%s to copy, with no throttle: about %s if broker %d manages %s.", total, timeFor(bytes, assumedRate), busiest, formatRate(assumedRate))
+	}
+}
+
+// summarizeDirs shows what is bound for each directory, where that is known.
+func (j *job) summarizeDirs(report *previewReport, s *survey) {
+	receives := map[assign.BrokerID]map[string]int64{}
+	for _, c := range s.claims {
+		if c.leaving != "" {
+			report.DirectoryBytes += c.bytes
+		}
+		if c.Dir != "" && len(s.disks.dirs[c.Broker]) > 1 {
+			if receives[c.Broker] == nil {
+				receives[c.Broker] = map[string]int64{}
+			}
+			receives[c.Broker][c.Dir] += c.bytes
+		}
+	}
+	table := command.NewTable("BROKER", "LOG DIRECTORY", "RECEIVES", "FREE")
+	for _, id := range slices.Sorted(maps.Keys(receives)) {
+		for _, dir := range slices.Sorted(maps.Keys(receives[id])) {
+			volumes, free := s.disks.volumes(id), "unknown"
+			if i := slices.IndexFunc(volumes, func(v *volume) bool { return v.has(dir) }); i >= 0 {
+				free = command.FormatSize(volumes[i].free)
+			}
+			table.Add(fmt.Sprint(id), dir, command.FormatSize(receives[id][dir]), free)
+		}
+	}
+	if table.Len() > 0 {
+		j.session.Printf("\n%s\n\n", table)
+	}
+	if report.Bytes += report.DirectoryBytes; len(s.misplaced) > 0 {
+		j.session.Printf("%s to copy between log directories, which --throttle does not cover.", command.FormatSize(report.DirectoryBytes))
 	}
 }
 

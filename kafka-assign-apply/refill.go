@@ -24,6 +24,7 @@ func (w *window) refill(ctx context.Context) error {
 	}
 	count := len(chosen)
 	chosen = slices.DeleteFunc(chosen, func(move schedule.Move) bool { return !w.admit(state, move) })
+	chosen, placements := w.bookRoom(ctx, state, chosen)
 	if state, err = w.handOver(ctx, state, chosen); err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (w *window) refill(ctx context.Context) error {
 	if w.room = len(ready) < count || count == cluster.MaxBatch; w.room {
 		w.pace.hurry()
 	}
-	return w.start(ctx, state, ready)
+	return w.start(ctx, state, ready, placements)
 }
 
 // choose holds the moves that it returns, so that an error loses none.
@@ -148,7 +149,7 @@ func (w *window) electFirst(ctx context.Context, reordered []assign.Partition) e
 }
 
 // start throttles the moves and only then submits them.
-func (w *window) start(ctx context.Context, state *cluster.State, moves []schedule.Move) error {
+func (w *window) start(ctx context.Context, state *cluster.State, moves []schedule.Move, dirs map[int][]cluster.Placement) error {
 	if len(moves) == 0 {
 		return nil
 	}
@@ -157,11 +158,7 @@ func (w *window) start(ctx context.Context, state *cluster.State, moves []schedu
 	var placements []cluster.Placement
 	for i := range lines {
 		starting[i] = transferOf(state.Partition(lines[i].TopicPartition), &lines[i], moves[i].Size)
-		for _, placement := range cluster.PlacementsOf(&lines[i]) {
-			if slices.Contains(starting[i].receivers, placement.Broker) {
-				placements = append(placements, placement)
-			}
-		}
+		placements = append(placements, dirs[moves[i].Line]...)
 	}
 	if err := w.throttle.prepare(ctx, state, w.transfers(), starting); err != nil {
 		return err

@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/kafka-pipekit/kafka-assign-apply/internal/schedule"
 	"example.com/kafka-pipekit/pkg/assign"
 	"example.com/kafka-pipekit/pkg/cluster"
-	"example.com/kafka-pipekit/pkg/command"
 )
 
 // survey is what is left of a plan at one moment.
 type survey struct {
+	at    time.Time
 	state *cluster.State
 	disks disks
 
@@ -23,6 +24,7 @@ type survey struct {
 	reorders  []schedule.Move
 	undone    []assign.Partition // the lines whose running move the plan rolls back
 	misplaced []misplacement
+	claims    []claim // of all that is left to copy
 	arrived   int
 	unsized   int
 }
@@ -42,13 +44,14 @@ func (j *job) surveyPlan(ctx context.Context) (*survey, error) {
 		return p != nil && (p.Move != nil || line.LogDirs != nil || !assign.SameBrokers(p.Replicas, line.Replicas))
 	})
 	s := takeSurvey(j.plan.Partitions, state, stored)
+	s.at = time.Now()
 	if j.cluster.HasReassignmentAPI() { // an old controller would need two more batches for each
 		s.waiting = schedule.Relieve(s.waiting, s.running)
 	}
 	failures := state.CheckPlan(j.plan.Partitions)
 	maps.Copy(failures, j.cluster.CheckLogDirs(ctx, j.plan.Partitions))
 	maps.Copy(failures, j.checkCancels(ctx, state, s.undone))
-	if err := errors.Join(failures.Err(), checkRoom(schedule.LoadsOf(s.moves()), stored).Err()); err != nil {
+	if err := errors.Join(failures.Err(), checkRoom(s.claims, stored).Err()); err != nil {
 		return nil, fmt.Errorf("the plan cannot run, and nothing was changed:\n%w", err)
 	}
 	return s, ctx.Err()
@@ -56,6 +59,9 @@ func (j *job) surveyPlan(ctx context.Context) (*survey, error) {
 
 func takeSurvey(plan []assign.Partition, state *cluster.State, stored disks) *survey {
 	s := &survey{state: state, disks: stored, misplaced: stored.misplaced(plan)}
+	for _, m := range s.misplaced {
+		s.claims = append(s.claims, m.claim())
+	}
 	for i := range plan {
 		line := &plan[i]
 		p, progress := state.Partition(line.TopicPartition), state.Progress(line)
@@ -70,6 +76,7 @@ func takeSurvey(plan []assign.Partition, state *cluster.State, stored disks) *su
 		if move.Size = size.Value; !size.Known && len(move.Targets) > 0 {
 			s.unsized++
 		}
+		s.claims = append(s.claims, stored.claimsOf(line, move.Targets, move.Size)...)
 		switch {
 		case progress == cluster.OnItsWay:
 			move.Size = stored.lag(p.TopicPartition, move.Targets, move.Size) / int64(max(1, len(move.Targets)))
@@ -95,16 +102,14 @@ func standbys(state *cluster.State, p *cluster.Partition, line *assign.Partition
 	return slices.DeleteFunc(state.Healthy(p), func(id assign.BrokerID) bool { return !slices.Contains(line.Replicas, id) })
 }
 
-// checkRoom gives no credit for replicas that will leave, since they may leave last.
-func checkRoom(loads schedule.Loads, stored disks) cluster.Failures[string] {
-	failures := cluster.Failures[string]{}
-	for id, load := range loads {
-		if free := stored.free(id); free.Known && load.Receives > free.Value {
-			failures[fmt.Sprint("broker ", id)] = fmt.Errorf("it would receive %s but has %s free; make room, or apply the plan in parts",
-				command.FormatSize(load.Receives), command.FormatSize(free.Value))
-		}
+// ledger is the room that the survey found, less what was running then.
+func (s *survey) ledger(plan []assign.Partition) *ledger {
+	moves := map[assign.TopicPartition]cluster.Move{}
+	for _, move := range s.running {
+		tp := plan[move.Line].TopicPartition
+		moves[tp] = *s.state.Partition(tp).Move
 	}
-	return failures
+	return newLedger(s.disks, s.disks.inFlight(moves))
 }
 
 // warnOfDeadStayers tells beforehand why some moves may not end.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"example.com/kafka-pipekit/pkg/assign"
@@ -11,13 +10,14 @@ import (
 	"example.com/kafka-pipekit/pkg/command"
 )
 
-// stock is where a plan's partitions stand.
+// stock is where a plan's partitions stand. Each is counted once.
 type stock struct {
-	inSync         int
-	notInSync      []assign.TopicPartition
-	moving         []assign.TopicPartition
-	unstarted      []assign.TopicPartition
-	wrongDirectory []assign.TopicPartition
+	inSync            int
+	notInSync         []assign.TopicPartition
+	moving            []assign.TopicPartition
+	unstarted         []assign.TopicPartition
+	changingDirectory []assign.TopicPartition
+	wrongDirectory    []assign.TopicPartition
 
 	elsewhere cluster.Failures[assign.TopicPartition]
 	sighting  sighting
@@ -47,6 +47,25 @@ func takeStock(plan []assign.Partition, state *cluster.State) stock {
 	}
 	s.sighting.left = len(plan) - s.inSync
 	return s
+}
+
+// addMisplaced takes from the partitions in sync those that are not in their directories.
+func (s *stock) addMisplaced(plan []assign.Partition, stored disks) {
+	misplaced := stored.misplaced(plan)
+	s.sighting.addMisplaced(misplaced, stored)
+	all, changing := partitionsOf(misplaced), partitionsOf(running(misplaced))
+	for i := range plan {
+		switch tp := plan[i].TopicPartition; {
+		case !among(all, tp), s.sighting.state.Progress(&plan[i]) != cluster.InSync:
+			continue
+		case among(changing, tp):
+			s.changingDirectory = append(s.changingDirectory, tp)
+		default:
+			s.wrongDirectory = append(s.wrongDirectory, tp)
+		}
+		s.inSync--
+		s.sighting.left++
+	}
 }
 
 func (s *sighting) add(t transfer) {
@@ -94,12 +113,8 @@ func (j *job) readStock(ctx context.Context) (s stock, err error) {
 		}
 		s = takeStock(j.plan.Partitions, state)
 	}
-	misplaced, err := j.readMisplaced(ctx, s.sighting.state)
-	for _, m := range misplaced {
-		s.wrongDirectory = append(s.wrongDirectory, m.TopicPartition)
-	}
-	s.wrongDirectory = slices.Compact(s.wrongDirectory)
-	s.sighting.left = max(s.sighting.left, len(s.wrongDirectory))
+	stored, err := j.readPlaced(ctx, s.sighting.state)
+	s.addMisplaced(j.plan.Partitions, stored)
 	return s, err
 }
 
@@ -113,7 +128,7 @@ func (j *job) awaitStock(ctx context.Context, watch *watch) (last stock, err err
 		if last = s; len(s.elsewhere) > 0 {
 			return sighting{}, nil
 		}
-		if len(s.moving) > 0 || len(s.unstarted) == 0 {
+		if len(s.moving)+len(s.changingDirectory) > 0 || len(s.unstarted)+len(s.wrongDirectory) == 0 {
 			idleSince = time.Now()
 		} else if time.Since(idleSince) > 2*time.Second {
 			s.sighting.obstacles.add("no move is running; --execute starts or resumes the plan")
@@ -133,7 +148,8 @@ func (j *job) printStock(s stock) {
 		partitions []assign.TopicPartition
 	}{
 		{string(cluster.OnItsWay), s.moving}, {string(cluster.Unstarted), s.unstarted},
-		{string(cluster.AtTarget), s.notInSync}, {"in the wrong log directory", s.wrongDirectory},
+		{string(cluster.AtTarget), s.notInSync}, {"changing log directory", s.changingDirectory},
+		{"in the wrong log directory", s.wrongDirectory},
 	}
 	all := []count{{s.inSync, "as planned and in sync"}, {len(s.elsewhere), string(cluster.Elsewhere)}}
 	for _, group := range groups {

@@ -22,9 +22,24 @@ type fatal struct{ error }
 type sighting struct {
 	state        *cluster.State
 	transfers    []transfer
+	misplaced    []misplacement
 	left         int   // partitions not yet done
 	waitingBytes int64 // of moves not yet started
 	obstacles    obstacles
+}
+
+// addOfflineDirs names the disks of receivers whose copy is not in a working
+// directory. Metadata need not show that.
+func (s *sighting) addOfflineDirs(stored disks) {
+	for i := range s.transfers {
+		t := &s.transfers[i]
+		for _, id := range t.awaited(s.state) {
+			_, listed := stored.copies[cluster.Replica{TopicPartition: t.TopicPartition, Broker: id}]
+			if dirs := stored.offline(id); !listed && len(dirs) > 0 {
+				s.obstacles.add(offlineDir(id, dirs...).Error(), t.TopicPartition)
+			}
+		}
+	}
 }
 
 // watch shows progress, explains a wait, and ends one that leads nowhere.
@@ -58,6 +73,7 @@ func (w *watch) observe(ctx context.Context, seen sighting) error {
 		}
 	}
 	stored, failures := w.askDisks(ctx, seen.state, query)
+	seen.addOfflineDirs(stored)
 	reading := w.meter.read(time.Now(), seen, stored)
 	blind := copying && len(failures) > 0 // without sizes, a long copy must not pass for a stall
 	starved := w.throttle.rate > 0 && reading.needed >= w.throttle.rate
@@ -85,7 +101,7 @@ func (w *watch) observe(ctx context.Context, seen sighting) error {
 // explain tells each cause once, for as long as it lasts.
 func (w *watch) explain(found obstacles) {
 	for _, cause := range slices.Sorted(maps.Keys(found)) {
-		partitions := slices.SortedFunc(slices.Values(found[cause]), assign.TopicPartition.Compare)
+		partitions := inOrder(slices.Clone(found[cause]))
 		switch _, told := w.told[cause]; {
 		case told:
 		case len(partitions) == 0:
@@ -116,7 +132,7 @@ func (w *watch) tolerate(ctx context.Context, err error) error {
 	return wait.Sleep(ctx, 250*time.Millisecond)
 }
 
-// follow repeats a look that changes no assignment until it finds nothing left.
+// follow repeats a look that reassigns nothing until it finds nothing left.
 func (w *watch) follow(ctx context.Context, look func() (sighting, error)) error {
 	defer w.close()
 	var measure chore

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/kafka-pipekit/kafka-assign-apply/internal/schedule"
@@ -24,13 +25,18 @@ type window struct {
 	failures cluster.Failures[assign.TopicPartition]
 	refused  map[int]bool // once, perhaps for a broker that had only just died
 
-	state  *cluster.State // the latest, of the flights' topics
-	busy   bool           // an old controller has a batch, and takes no other
-	room   bool           // the last refill may have left some unused
-	health health
-	watch  *watch
-	look   chore
-	pace   pacer
+	survey   *survey
+	surveyed *ledger // the survey's room, less what has started since
+
+	moves   map[assign.TopicPartition]cluster.Move // the latest, of the whole cluster
+	foreign bool                                   // some of them are not the plan's
+	state   *cluster.State                         // the latest, of the flights' topics
+	busy    bool                                   // an old controller has a batch, and takes no other
+	room    bool                                   // the last refill may have left some unused
+	health  health
+	watch   *watch
+	look    chore
+	pace    pacer
 }
 
 type heldMove struct {
@@ -49,12 +55,14 @@ var errCancelled = errors.New("someone else has cancelled its move")
 
 func newWindow(j *job, s *survey) *window {
 	w := &window{
-		job: j, state: s.state, reorders: s.reorders, left: s.unfinished(), ended: make([]bool, len(j.plan.Partitions)),
+		job: j, survey: s, surveyed: s.ledger(j.plan.Partitions), state: s.state,
+		reorders: s.reorders, left: s.unfinished(), ended: make([]bool, len(j.plan.Partitions)),
 		held: map[int]heldMove{}, flights: map[int]*flight{}, refused: map[int]bool{}, failures: cluster.Failures[assign.TopicPartition]{},
 	}
 	w.queue.Add(s.waiting...)
 	for _, move := range s.running {
-		w.flights[move.Line] = &flight{}
+		line := &j.plan.Partitions[move.Line]
+		w.flights[move.Line] = &flight{transfer: transfer{size: s.disks.sizeOf(s.state.Partition(line.TopicPartition), line.Size).Value}}
 	}
 	for i := range w.ended {
 		w.ended[i] = arrived(s.state, &j.plan.Partitions[i])
@@ -120,6 +128,7 @@ func (w *window) compare(moves map[assign.TopicPartition]cluster.Move) (changed 
 			w.flights[line], changed = &flight{}, true
 		}
 	}
+	w.moves, w.foreign = moves, listed < len(moves)
 	return changed || listed < len(w.flights)
 }
 
@@ -185,7 +194,7 @@ func (w *window) lookCloser(ctx context.Context) error {
 	for _, h := range w.held {
 		held, waiting = append(held, h.Move), waiting+h.Bytes()
 	}
-	if err := w.watch.observe(ctx, sighting{w.state, w.transfers(), w.left, waiting, found}); err != nil {
+	if err := w.watch.observe(ctx, sighting{state: w.state, transfers: w.transfers(), left: w.left, waitingBytes: waiting, obstacles: found}); err != nil {
 		return err
 	}
 	if err := w.requeue(ctx, held); err != nil {
@@ -203,8 +212,10 @@ func (w *window) requeue(ctx context.Context, held []schedule.Move) error {
 	if err != nil {
 		return err
 	}
+	held = slices.DeleteFunc(held, func(move schedule.Move) bool { return !w.admit(state, move) })
+	room := w.ledgerFor(ctx, state, held)
 	for _, move := range held {
-		if line := &w.plan.Partitions[move.Line]; w.admit(state, move) {
+		if line := &w.plan.Partitions[move.Line]; w.wouldFit(room, state, move) {
 			delete(w.held, move.Line)
 			if assign.SameBrokers(state.Partition(line.TopicPartition).Replicas, line.Replicas) {
 				w.reorders = append(w.reorders, move)

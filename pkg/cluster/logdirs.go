@@ -15,6 +15,7 @@ type LogDir struct {
 	Path     string
 	Err      error                  // set for a dead disk
 	Usable   assign.Optional[int64] // free bytes of its volume, from Kafka 3.3
+	Total    int64                  // size of its volume, where Usable is known
 	Cordoned bool
 	Replicas []StoredReplica
 }
@@ -72,7 +73,7 @@ func (c *Cluster) logDirsOf(ctx context.Context, broker assign.BrokerID, partiti
 	for i, dir := range reply.Dirs {
 		dirs[i] = LogDir{Path: dir.Dir, Err: refusal(request, dir.ErrorCode, nil), Cordoned: dir.IsCordoned}
 		if reply.Version >= 4 && dir.TotalBytes >= 0 {
-			dirs[i].Usable = assign.Known(dir.UsableBytes)
+			dirs[i].Usable, dirs[i].Total = assign.Known(dir.UsableBytes), dir.TotalBytes
 		}
 		for _, topic := range dir.Topics {
 			for _, p := range topic.Partitions {

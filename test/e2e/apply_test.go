@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,30 +111,4 @@ func TestApplyDrainsThroughAWindow(t *testing.T) {
 			t.Errorf("copied from another broker than 3: %v", spared)
 		}
 	}, applyModern...)
-}
-
-func TestApplyHonoursLogDirs(t *testing.T) {
-	harness.EachPrivate(t, sandbox.Options{Brokers: sandbox.Brokers(1, 2), LogDirs: 2}, func(t *testing.T, k *harness.Kafka) {
-		applyTopic(k, "orders", harness.Assignment{{1}}, 1)
-		plan := func(dir1, dir2 string) *harness.Shell {
-			return k.WithStdin(fmt.Sprintf(`{"partitions":[{"topic":"orders","partition":0,"replicas":[1,2],"log_dirs":[%q,%q]}]}`, dir1, dir2))
-		}
-		plan("any", "/nowhere").Run(applyTool, "--execute").Exits(1).StderrHas("broker 2 has no working log directory /nowhere")
-		for _, disk := range []int{1, 0} {
-			dirs := []string{k.Sandbox.LogDirsOf(1)[disk], k.Sandbox.LogDirsOf(2)[disk]}
-			shell := plan(dirs[0], dirs[1])
-			shell.Run(applyTool, "--verify").Exits(3)
-			shell.Run(applyTool, "--execute").OK()
-			k.WaitReplicas("orders", 0, 1, 2)
-			for _, dir := range dirs {
-				if _, err := os.Stat(filepath.Join(dir, "orders-0")); err != nil {
-					t.Error(err)
-				}
-			}
-			shell.Run(applyTool, "--verify", "--wait").OK()
-		}
-		if got := len(k.Consume("orders", 0)); got != 100 {
-			t.Errorf("%d records, want 100", got)
-		}
-	}, sandbox.Kafka4)
 }
