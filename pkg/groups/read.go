@@ -34,7 +34,7 @@ func read(ctx context.Context, c *cluster.Cluster, topics, described cluster.Top
 	for pause := (wait.Backoff{Next: 100 * time.Millisecond, Longest: time.Second}); ; {
 		r := reader{c: c, topics: topics, only: only, groups: map[string]*Group{}}
 		survey, err := r.read(ctx, described)
-		if err != nil || pause.Slept > 1500*time.Millisecond || !cluster.CoordinatorChanging(survey.Err()) {
+		if err != nil || pause.Slept > time.Second || !cluster.CoordinatorChanging(survey.Err()) {
 			return survey, err
 		}
 		if err := pause.Sleep(ctx); err != nil {
