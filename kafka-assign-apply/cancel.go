@@ -39,7 +39,10 @@ func (j *job) cancelPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	moving := slices.DeleteFunc(slices.Clone(lines), func(line assign.Partition) bool { return state.Progress(&line) != cluster.OnItsWay })
+	moving := slices.DeleteFunc(slices.Clone(lines), func(line assign.Partition) bool {
+		p := state.Partition(line.TopicPartition)
+		return p == nil || p.Move == nil || !assign.SameBrokers(p.Move.Target, line.Replicas)
+	})
 	unsafe := j.checkCancels(ctx, state, moving)
 	moving = slices.DeleteFunc(moving, func(line assign.Partition) bool { return unsafe[line.TopicPartition] != nil })
 	if j.dryRun {

@@ -78,13 +78,11 @@ func (j *job) startDirMoves(ctx context.Context, seen sighting, stored disks, be
 		if err != nil {
 			return err
 		}
-		if len(moves) > 0 {
-			room := j.readLedger(ctx, seen.state, j.placedQuery(), receivers, moves)
-			if !assign.ContainsAll(slices.Collect(maps.Keys(room.stored.dirs)), receivers) {
-				return nil // the next look tells why
-			}
-			next, held = nextDirMoves(seen.misplaced, j.perBroker, room)
+		room := j.readLedger(ctx, seen.state, stored, j.placedQuery(), receivers, moves)
+		if !assign.ContainsAll(slices.Collect(maps.Keys(room.stored.dirs)), receivers) {
+			return nil // the next look tells why
 		}
+		next, held = nextDirMoves(seen.misplaced, j.perBroker, room)
 	}
 	maps.Copy(seen.obstacles, held)
 	placements := make([]cluster.Placement, len(next))

@@ -141,6 +141,8 @@ func (d disks) mayTellRoom(broker assign.BrokerID) bool {
 	return d.dirs[broker] == nil || slices.ContainsFunc(d.dirs[broker], func(dir cluster.LogDir) bool { return dir.Usable.Known })
 }
 
+func (d disks) hasSeveralDirs(broker assign.BrokerID) bool { return len(d.dirs[broker]) > 1 }
+
 func (d disks) offline(broker assign.BrokerID) (paths []string) {
 	for _, dir := range d.dirs[broker] {
 		if dir.Err != nil {

@@ -174,7 +174,7 @@ func (j *job) summarizeDirs(report *previewReport, s *survey) {
 		if c.leaving != "" {
 			report.DirectoryBytes += c.bytes
 		}
-		if c.Dir != "" && len(s.disks.dirs[c.Broker]) > 1 {
+		if c.Dir != "" && s.disks.hasSeveralDirs(c.Broker) {
 			if receives[c.Broker] == nil {
 				receives[c.Broker] = map[string]int64{}
 			}

@@ -18,11 +18,17 @@ const (
 )
 
 // readLedger asks the query of the brokers, and with it what any running move
-// has yet to send to the receivers.
-func (j *job) readLedger(ctx context.Context, state *cluster.State, query diskQuery, receivers []assign.BrokerID, moves map[assign.TopicPartition]cluster.Move) *ledger {
+// has yet to send to the receivers. One that was seen to have several
+// directories lists everything, since only that shows other plans' copies between them.
+func (j *job) readLedger(ctx context.Context, state *cluster.State, seen disks, query diskQuery, receivers []assign.BrokerID, moves map[assign.TopicPartition]cluster.Move) *ledger {
 	for tp, move := range moves {
 		if slices.ContainsFunc(move.Adding, func(id assign.BrokerID) bool { return slices.Contains(receivers, id) }) {
 			query.add(tp, slices.Concat(move.Target, move.Removing)...)
+		}
+	}
+	for _, id := range receivers {
+		if seen.hasSeveralDirs(id) {
+			query[id] = nil
 		}
 	}
 	stored, _ := j.askDisks(ctx, state, query) // a broker that fails is missing
@@ -33,7 +39,8 @@ func (j *job) readLedger(ctx context.Context, state *cluster.State, query diskQu
 // request only if the survey can no longer tell.
 func (w *window) ledgerFor(ctx context.Context, state *cluster.State, moves []schedule.Move) *ledger {
 	age := time.Since(w.survey.at)
-	if age < surveyFresh && !w.foreign {
+	severalDirs := func(move schedule.Move) bool { return slices.ContainsFunc(move.Targets, w.survey.disks.hasSeveralDirs) }
+	if age < surveyFresh && !w.foreign && !slices.ContainsFunc(moves, severalDirs) {
 		return w.surveyed
 	}
 	query := diskQuery{}
@@ -51,12 +58,7 @@ func (w *window) ledgerFor(ctx context.Context, state *cluster.State, moves []sc
 	if len(query) == 0 {
 		return newLedger(disks{}, nil)
 	}
-	for _, m := range w.survey.misplaced {
-		if m.started && slices.Contains(receivers, m.Broker) {
-			query.add(m.TopicPartition, m.Broker)
-		}
-	}
-	return w.readLedger(ctx, state, query, receivers, w.moves)
+	return w.readLedger(ctx, state, w.survey.disks, query, receivers, w.moves)
 }
 
 // claimsFor fails if a receiver that told its room at first no longer does.

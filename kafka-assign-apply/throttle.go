@@ -90,14 +90,16 @@ func (t *throttle) prepare(ctx context.Context, state *cluster.State, running, s
 		}
 	}
 	// Lists have no atomic edit, so another run's write may have undone ours.
-	for giveUp := time.Now().Add(t.job.lagLimit()); ctx.Err() == nil && time.Now().Before(giveUp); {
+	for waited := time.Duration(0); ctx.Err() == nil && waited < t.job.lagLimit(); {
 		t.recheck = chore{}
 		if err := t.cover(ctx, state, slices.Concat(running, starting)); err != nil {
 			return err
 		}
+		began := time.Now()
 		if t.awaitShown(ctx, shares, needed) {
 			return nil
 		}
+		waited += time.Since(began)
 	}
 	return cmp.Or(ctx.Err(), fmt.Errorf("broker %s does not yet show the throttle", assign.FormatIDs(slices.Sorted(maps.Keys(shares)))))
 }

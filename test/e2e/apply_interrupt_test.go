@@ -107,6 +107,7 @@ func TestApplyCancelsAndRollsBack(t *testing.T) {
 			begin("plan.json").Kill()
 			k.Reassign(harness.Move{Topic: "orders", Partition: 0, Replicas: from[0]})
 			k.Run(applyTool, "plan.json").Exits(1).StderrHas("both adds and removes broker 9")
+			k.Run(applyTool, "--cancel", "--dry-run", "back.json").Exits(3).StderrHas("1 to cancel")
 			k.Run(applyTool, "--execute", "back.json").OK()
 			undone()
 		}
