@@ -106,7 +106,20 @@ func losslessIf(holders [][]assign.BrokerID) string {
 	return fmt.Sprintf("%slossless if %s come back with their disks", qualifier, brokers(all))
 }
 
+// returned lists the live brokers that hold all of a partition which they do not lead yet.
+func (s *screen) returned() (ids []assign.BrokerID) {
+	for _, r := range s.rows {
+		if back := r.entitled(); back != nil && slices.Contains(r.complete(), back.broker) {
+			ids = append(ids, back.broker)
+		}
+	}
+	return ids
+}
+
 func (s *screen) notes() (notes []string) {
+	if back := s.returned(); len(back) > 0 {
+		notes = append(notes, "Already back, and awaiting the controller's own election: "+brokers(back)+". Look again first.")
+	}
 	if s.pending != "" {
 		notes = append(notes, "Pending from an earlier run: "+s.pending+".")
 	}

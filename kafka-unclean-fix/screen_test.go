@@ -54,6 +54,14 @@ func TestAFailedDiskIsNamed(t *testing.T) {
 	}
 }
 
+func TestABrokerThatIsBackButNotYetElectedIsNamed(t *testing.T) {
+	o := outageOf("t", 0, holding(2, 5, 0), holding(3, 9, 0))
+	o.ISR = ids{3}
+	if view := screenOf(findingsOf(false, o)); !strings.Contains(view.String(), "own election: broker 3.") {
+		t.Error(view)
+	}
+}
+
 func TestEverythingAtOnceFitsOneScreen(t *testing.T) {
 	const huge = 4_000_000_000
 	outages := []outage{outageOf(cluster.GroupsTopic, 0, holding(2, 1, 0))}
