@@ -136,6 +136,7 @@ func makeLeaderless(k *harness.Kafka, topics ...string) {
 	}
 	k.Kill(2)
 	k.StartBrokers(1)
+	k.WaitElections()
 	for _, topic := range topics {
 		k.WaitLeader(topic, 0, -1)
 	}

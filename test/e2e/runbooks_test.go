@@ -133,6 +133,7 @@ func TestRunbookRecoverLeaderlessPartitions(t *testing.T) {
 		k.Commit("billing", "orders", 0, 150)
 		k.Stop(3)
 		k.StartBrokers(9)
+		k.WaitElections()
 		book.next().Exits(3).StderrHas("orders-0", ">=50")
 		book.next().OK()
 		k.WaitLeader("orders", 0, 9)

@@ -44,6 +44,7 @@ func (s outageScript) play(t *testing.T, k *harness.Kafka) {
 	}
 	k.Stop(1)
 	k.StartBrokers(2, 3)
+	k.WaitElections()
 	for topic := range s.topics {
 		k.WaitLeader(topic, 0, -1)
 	}

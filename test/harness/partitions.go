@@ -79,6 +79,16 @@ func (k *Kafka) WaitInSync(topics ...string) {
 	k.waitEverywhere(topics, Partition.InSync)
 }
 
+// WaitElections waits until the only leaderless partitions are those with no live broker in sync.
+// A controller announces a broker that has started before it elects it.
+func (k *Kafka) WaitElections() {
+	k.t.Helper()
+	live := k.Sandbox.Live()
+	k.waitEverywhere(nil, func(p Partition) bool {
+		return p.Leader >= 0 || !slices.ContainsFunc(p.ISR, func(id int32) bool { return slices.Contains(live, id) })
+	})
+}
+
 func (k *Kafka) waitEverywhere(names []string, passes func(Partition) bool) (topics map[string][]Partition) {
 	k.t.Helper()
 	Eventually(k.t, func() (err error) {
