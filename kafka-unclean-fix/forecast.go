@@ -94,7 +94,7 @@ func harmTo(p *cluster.Partition, state *cluster.State, down []assign.BrokerID, 
 	return ""
 }
 
-func overlap(a, b []assign.BrokerID) bool { return len(assign.Without(a, b)) < len(a) }
+func overlap(a, b []assign.BrokerID) bool { return len(assign.Within(a, b)) > 0 }
 
 func (f forecast) String() string {
 	if len(f.Affected) == 0 {

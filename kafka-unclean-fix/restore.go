@@ -136,14 +136,9 @@ func (r *record) explains(list []assign.BrokerID) bool {
 	for len(kept) > 1 && slices.Contains(r.Dropped, kept[len(kept)-1]) { // a cancelled drop leaves its brokers last
 		kept = kept[:len(kept)-1]
 	}
-	return slices.Equal(kept, within(r.Original, kept)) || slices.ContainsFunc(r.Orders, func(order []assign.BrokerID) bool {
-		return startsWith(list, order) || slices.Equal(list, within(order, r.Original)) // KRaft keeps a departing replica out of the target
+	return slices.Equal(kept, assign.Within(r.Original, kept)) || slices.ContainsFunc(r.Orders, func(order []assign.BrokerID) bool {
+		return startsWith(list, order) || slices.Equal(list, assign.Within(order, r.Original)) // KRaft keeps a departing replica out of the target
 	})
-}
-
-// within is the part of list that is also in other, in list's order.
-func within(list, other []assign.BrokerID) []assign.BrokerID {
-	return assign.Without(list, assign.Without(list, other))
 }
 
 // wayBack is the original list, less the brokers that were dropped and are still dead.

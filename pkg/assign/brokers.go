@@ -78,6 +78,9 @@ func Without(list, removed []BrokerID) []BrokerID {
 	return rest
 }
 
+// Within returns the ids of list that are also in other, in their order.
+func Within(list, other []BrokerID) []BrokerID { return Without(list, Without(list, other)) }
+
 // ContainsAll reports whether list has every one of wanted.
 func ContainsAll(list, wanted []BrokerID) bool {
 	for _, id := range wanted {

@@ -92,7 +92,7 @@ type Move struct {
 // Stranded is an error for a move that was told to drop a broker it was still
 // adding, as by the stock script's rollback. KRaft then never ends it.
 func (m *Move) Stranded() error {
-	if both := assign.Without(m.Adding, assign.Without(m.Adding, m.Removing)); len(both) > 0 {
+	if both := assign.Within(m.Adding, m.Removing); len(both) > 0 {
 		return fmt.Errorf("its move both adds and removes broker %s, so Kafka will never end it; cancel it with kafka-reassign-partitions.sh --cancel", assign.FormatIDs(both))
 	}
 	return nil
